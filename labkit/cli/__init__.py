@@ -1,0 +1,60 @@
+"""The `labkit` command. Each subcommand is a module here, with `add_arguments(parser)` and `main(options)`."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from labkit.errors import LabkitError
+
+COMMANDS = {
+    "lab": "open the notebooks in JupyterLab",
+    "join": "run a worked join and print its rows as CSV",
+    "run": "run any mrjob script and print its output",
+    "check": "judge the job of exercise 6.1 or 6.2",
+    "generate": "write synthetic Sales and Features tables of any size",
+    "init": "make a student's workspace",
+    "validate": "rerun the worked notebooks and compare their outputs",
+    "export": "write a student's deliverables as one zip",
+    "grade": "grade a folder of exported zips",
+    "doctor": "say what works on this machine, and how to get the rest",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a subcommand and return its exit status. A user's error is one message, with no traceback."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    own = words.index("--") if "--" in words else len(words)
+    # A polite kill unwinds as Ctrl+C does, so that temporary files and processes go too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        options = _parse(words[:own])
+        options.job_args = words[own + 1 :]
+        status = options.main(options) or 0
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python flushes once more at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (LabkitError, OSError) as error:
+        print(f"labkit: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("labkit: stopped.", file=sys.stderr)
+        return 130
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="labkit", description="Learn joins in MapReduce, in Jupyter.")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        # Only the chosen command is imported, which keeps --help quick.
+        if words[:1] == [name]:
+            module = import_module(f"labkit.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(main=module.main)
+    return parser.parse_args(words)

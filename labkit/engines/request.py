@@ -1,0 +1,36 @@
+"""The one interface of the engines: a `Request` goes in and an `Outcome` comes out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from labkit.jobs import JobPlan, JobSource
+from labkit.results import Shuffle, Step
+
+
+@dataclass(frozen=True)
+class Request:
+    """A job that has been loaded and found runnable, with inputs that are known to exist."""
+
+    job: JobSource
+    plan: JobPlan
+    inputs: tuple[Path, ...]
+    """Absolute paths of files; folders and globs are already expanded."""
+    folder: Path
+    """An empty folder for the engine's files. It goes when the run fails, or when its `Run` does."""
+    deadline: float | None
+    """The `time.monotonic()` at which to stop and raise `JobTimeoutError`."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What an engine has to say about a finished job."""
+
+    engine_detail: str
+    steps: tuple[Step, ...]
+    parts: tuple[Path, ...]
+    printed: str = ""
+    """What the job printed, capped. It is shown to the student."""
+    engine_log: str = ""
+    links: dict[str, str] = field(default_factory=dict)
+    shuffles: Mapping[int, Shuffle] = field(default_factory=dict)

@@ -1,0 +1,60 @@
+"""The errors that the kit expects. Each one reads as a short message, with no traceback."""
+
+from dataclasses import dataclass
+
+
+class LabkitError(Exception):
+    """Something that the user can put right. The message says what, and how."""
+
+    def _render_traceback_(self) -> list[str]:
+        # IPython shows these lines in place of a traceback through the kit's own code.
+        return str(self).splitlines()
+
+
+class UnsupportedError(LabkitError):
+    """The job asks for a feature that this engine does not have."""
+
+
+class JobTimeoutError(LabkitError):
+    """The job was still running when its time was up, and was stopped."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Where and why the student's code raised. What is not known is None."""
+
+    phase: str
+    """The part of the job that was running: "mapper", "reducer_init", "loading the job" and so on."""
+    error_type: str
+    message: str
+    code_line_number: int | None = None
+    code: str | None = None
+    input_file: str | None = None
+    input_line_number: int | None = None
+    input_text: str | None = None
+    key: str | None = None
+    advice: str = ""
+
+    def __str__(self) -> str:
+        where = ""
+        if self.input_file is not None:
+            where = f" on {self.input_file}"
+            if self.input_line_number is not None:
+                where += f", line {self.input_line_number:,}"
+            if self.input_text is not None:
+                where += f": {self.input_text}"
+        elif self.key is not None:
+            where = f" on key {self.key}"
+        lines = [f"{self.phase} failed{where}"]
+        if self.code_line_number is not None:
+            lines.append(f"  your line {self.code_line_number}: {self.code or ''}")
+        lines.append(f"  {self.error_type}: {self.message}" if self.message else f"  {self.error_type}")
+        return "\n".join([*lines, self.advice]).rstrip()
+
+
+class JobError(LabkitError):
+    """The student's job raised an exception. The original is this error's `__cause__`."""
+
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure)
+        self.failure = failure

@@ -1,0 +1,33 @@
+"""What a job asks for: its steps, settings, arguments and cache files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class StepPlan:
+    has_mapper: bool
+    """False for a later step with only a reducer: its map tasks pass lines on as they are."""
+    has_combiner: bool
+    has_reducer: bool
+    reads_whole_files: bool
+    """True for `mapper_raw`."""
+    jobconf: dict[str, str]
+    """The job's JOBCONF, the caller's settings and the step's own, merged."""
+
+
+@dataclass(frozen=True)
+class JobPlan:
+    name: str
+    steps: tuple[StepPlan, ...]
+    task_args: tuple[str, ...]
+    """The arguments that every task gets. A file argument is given by its name in the cache."""
+    cache: dict[str, Path]
+    """The files and folders to put in each task's folder, by the name that they get there."""
+    archives: dict[str, Path]
+    """Archives to unpack there."""
+    environment: dict[str, str]
+    """What --cmdenv sets."""
+    sorts_values: bool
+    writes_json: bool
+    """Whether the output protocol is mrjob's default one."""

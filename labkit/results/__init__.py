@@ -1,0 +1,34 @@
+"""Plain records of what a run did. Engines write them, views draw them and checks judge them."""
+
+from labkit.results.groups import KeyGroup, Shuffle
+from labkit.results.run import Run
+from labkit.results.tasks import (
+    COUNTER_NAMES,
+    InputFile,
+    MapTask,
+    MergePass,
+    ReduceTask,
+    Segment,
+    Spill,
+    Step,
+    TracedLine,
+    TracedRecord,
+    add_counters,
+)
+
+__all__ = [
+    "COUNTER_NAMES",
+    "InputFile",
+    "KeyGroup",
+    "MapTask",
+    "MergePass",
+    "ReduceTask",
+    "Run",
+    "Segment",
+    "Shuffle",
+    "Spill",
+    "Step",
+    "TracedLine",
+    "TracedRecord",
+    "add_counters",
+]

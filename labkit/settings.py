@@ -1,0 +1,98 @@
+"""Hadoop's settings that shape a run, under Hadoop's names and with Hadoop's defaults."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from labkit.errors import LabkitError
+
+MIB = 2**20
+
+MAPS = "mapreduce.job.maps"
+REDUCES = "mapreduce.job.reduces"
+SORT_MB = "mapreduce.task.io.sort.mb"
+SORT_FACTOR = "mapreduce.task.io.sort.factor"
+SPILL_PERCENT = "mapreduce.map.sort.spill.percent"
+COMBINE_MIN_SPILLS = "mapreduce.map.combine.minspills"
+BLOCK_SIZE = "fs.local.block.size"
+SPLIT_MIN_SIZE = "mapreduce.input.fileinputformat.split.minsize"
+COMBINER_PASSES = "labkit.combiner.passes"
+
+# name: (field, least, most)
+_RULES: dict[str, tuple[str, float, float]] = {
+    MAPS: ("maps", 0, 2**31 - 1),
+    REDUCES: ("reducers", 0, 10_000),
+    SORT_MB: ("sort_mb", 1, 2047),
+    SORT_FACTOR: ("sort_factor", 2, 2**31 - 1),
+    SPILL_PERCENT: ("spill_percent", 0.001, 1),
+    COMBINE_MIN_SPILLS: ("combine_min_spills", 0, 2**31 - 1),
+    BLOCK_SIZE: ("block_bytes", 1, 2**63 - 1),
+    SPLIT_MIN_SIZE: ("split_min_bytes", 0, 2**63 - 1),
+    COMBINER_PASSES: ("combiner_passes", 0, 10),
+}
+
+# Hadoop still honours these names from its first version, and mrjob's own docs use them.
+_OTHER_NAMES = {
+    "mapred.map.tasks": MAPS,
+    "mapred.reduce.tasks": REDUCES,
+    "io.sort.mb": SORT_MB,
+    "io.sort.factor": SORT_FACTOR,
+    "io.sort.spill.percent": SPILL_PERCENT,
+    "min.num.spills.for.combine": COMBINE_MIN_SPILLS,
+    "mapred.min.split.size": SPLIT_MIN_SIZE,
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The settings of one step."""
+
+    maps: int = 2
+    """A hint: the input is cut into splits of at most 1/maps of its size."""
+    reducers: int = 1
+    sort_mb: int = 100
+    sort_factor: int = 10
+    spill_percent: float = 0.8
+    combine_min_spills: int = 3
+    block_bytes: int = 32 * MIB
+    split_min_bytes: int = 1
+    combiner_passes: int = 1
+    """How often the combiner runs where Hadoop runs it once. The checks try 0 and 2; Hadoop has no such knob."""
+
+    @property
+    def buffer_bytes(self) -> int:
+        return self.sort_mb * MIB
+
+    @classmethod
+    def from_jobconf(cls, jobconf: Mapping[str, str]) -> "Settings":
+        """Read the settings that the kit knows. Others only reach the job, as environment variables."""
+        known = {_RULES[name][0]: _number(name, text) for name, text in jobconf.items() if name in _RULES}
+        return cls(**known)  # type: ignore[arg-type]
+
+    def as_jobconf(self) -> dict[str, str]:
+        """Every Hadoop setting here, defaults included."""
+        return {name: str(getattr(self, rule[0])) for name, rule in _RULES.items() if name != COMBINER_PASSES}
+
+
+def merge_jobconf(*layers: Mapping[str, object] | None) -> dict[str, str]:
+    """Lay settings over one another, as Hadoop's text. Later ones win, and None takes a setting away."""
+    merged = {
+        _OTHER_NAMES.get(name, name): value for layer in layers for name, value in (layer or {}).items()
+    }
+    return {
+        name: str(value).lower() if isinstance(value, bool) else str(value)
+        for name, value in merged.items()
+        if value is not None
+    }
+
+
+def _number(name: str, text: str) -> float:
+    _, least, most = _RULES[name]
+    fraction = name == SPILL_PERCENT
+    if re.fullmatch(r"\d+\.?\d*|\.\d+" if fraction else r"\d{1,20}", text.strip()):
+        number = float(text) if fraction else int(text)
+        if least <= number <= most:
+            return number
+    kind = "a number" if fraction else "a whole number"
+    limits = f"from {least} to {most:,}" if most < 2**31 - 1 else f"of at least {least}"
+    raise LabkitError(f"{name} must be {kind} {limits}, not {text!r}.")

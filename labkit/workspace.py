@@ -1,0 +1,99 @@
+"""Where a student's things live, and the course settings in labkit.toml."""
+
+import os
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+import platformdirs
+
+from labkit.errors import LabkitError
+
+SETTINGS_FILE = "labkit.toml"
+JOB_FILES = {"6.1": "shuffle_join.py", "6.2": "cache_join.py"}
+
+
+class Cluster(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A course's own cluster. With nothing set, the engines run on this machine."""
+
+    mrjob_conf: str | None = None
+    queue: str | None = None
+    spark_master: str | None = None
+
+
+class Course(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What an instructor may set."""
+
+    course: str = "Joins in MapReduce"
+    threshold: float = 3.0
+    seed: int = 2010
+    points: dict[str, float] = {}
+    cluster: Cluster = Cluster()
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """A folder with labkit.toml, notebooks/ and data/. A checkout of the kit is one."""
+
+    root: Path
+    written: Path = field(repr=False)
+    """The folder under which the kit writes: the root, except while notebooks are being validated."""
+
+    @classmethod
+    def at(cls, root: Path) -> "Workspace":
+        return cls(root.resolve(), root.resolve())
+
+    @property
+    def exists(self) -> bool:
+        return (self.root / SETTINGS_FILE).is_file()
+
+    @property
+    def notebooks(self) -> Path:
+        return self.root / "notebooks"
+
+    @property
+    def data(self) -> Path:
+        return self.root / "data"
+
+    @property
+    def work(self) -> Path:
+        """What the student has made and will hand in: jobs, pictures and reports."""
+        return self.written / "work"
+
+    @property
+    def state(self) -> Path:
+        """What the kit keeps for itself, such as past runs."""
+        return self.written / ".labkit"
+
+    def job_file(self, exercise: str) -> Path:
+        """Where an exercise's job is saved as a standalone script."""
+        return self.work / JOB_FILES[exercise]
+
+    def settings(self) -> Course:
+        if not self.exists:
+            return Course()
+        path = self.root / SETTINGS_FILE
+        try:
+            return msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), Course)
+        except ValueError as error:
+            raise LabkitError(f"{path} cannot be read: {error}") from error
+
+
+def current() -> Workspace:
+    """The nearest workspace at or above the working folder, or else the working folder itself."""
+    here = Path.cwd().resolve()
+    root = next((folder for folder in (here, *here.parents) if (folder / SETTINGS_FILE).is_file()), here)
+    return Workspace(root, Path(os.environ.get("LABKIT_WRITE_TO") or root))
+
+
+def cache_folder() -> Path:
+    """Where the kit keeps what it can make again, such as the synthetic sample."""
+    return Path(os.environ.get("LABKIT_CACHE") or platformdirs.user_cache_path("labkit"))
+
+
+def bundled(name: str) -> Path:
+    """One of the kit's own files or folders, such as "notebooks" or "data/hand"."""
+    package = Path(__file__).resolve().parent
+    # A wheel carries them inside the package; a checkout has them beside it.
+    return (package / "bundled" if (package / "bundled").is_dir() else package.parent) / name
