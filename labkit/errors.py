@@ -55,6 +55,10 @@ class Failure:
 class JobError(LabkitError):
     """The student's job raised an exception. The original is this error's `__cause__`."""
 
-    def __init__(self, failure: Failure) -> None:
-        super().__init__(failure)
+    def __init__(self, failure: Failure, printed: str = "") -> None:
+        super().__init__(failure, printed)
         self.failure = failure
+        self.printed = printed
+
+    def __str__(self) -> str:
+        return str(self.failure)

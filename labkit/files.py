@@ -9,6 +9,10 @@ from pathlib import Path
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a draft path beside `path`. The draft takes its place if the block ends well, or is removed."""
+    if path.exists() and not path.is_file():
+        yield path  # A device or pipe, such as /dev/null, is written to and never replaced.
+        return
+    path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.draft")
     try:

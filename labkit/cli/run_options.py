@@ -2,9 +2,14 @@
 
 import argparse
 import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
-from labkit.files import write_text
+from labkit.errors import LabkitError
+from labkit.files import replacing, write_text
 from labkit.results import Run
 
 
@@ -25,6 +30,22 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--report", metavar="FILE.json", type=Path, help="write counters, tasks and spills here"
     )
+
+
+@contextmanager
+def open_output(options: argparse.Namespace, *inputs: str | Path | None) -> Iterator[BinaryIO]:
+    """Stdout, or a draft that becomes --output only when the run has succeeded."""
+    read = {Path(path).resolve() for path in inputs if path}
+    for path in filter(None, (options.output, options.report)):
+        if path.is_dir():
+            raise LabkitError(f"{path} is a folder. Name a file to write.")
+        if path.resolve() in read:
+            raise LabkitError(f"{path} is one of the job's own files. Name another file to write.")
+    if options.output is None:
+        yield sys.stdout.buffer
+        return
+    with replacing(options.output) as draft, draft.open("wb") as file:
+        yield file
 
 
 def write_report(run: Run, path: Path | None) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from labkit.jobs import JobPlan, JobSource
+from labkit.jobs import Job, JobPlan, JobSource
 from labkit.results import Shuffle, Step
 
 
@@ -12,6 +12,8 @@ from labkit.results import Shuffle, Step
 class Request:
     """A job that has been loaded and found runnable, with inputs that are known to exist."""
 
+    given: Job
+    """The class or path as the caller gave it."""
     job: JobSource
     plan: JobPlan
     inputs: tuple[Path, ...]

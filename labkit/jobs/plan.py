@@ -3,6 +3,15 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from labkit.jobs.source import JobSource
+
+
+@dataclass(frozen=True)
+class PlanRequest:
+    source: JobSource
+    args: tuple[str, ...]
+    jobconf: dict[str, object]
+
 
 @dataclass(frozen=True)
 class StepPlan:

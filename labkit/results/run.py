@@ -2,12 +2,11 @@
 
 import dataclasses
 import json
+import shutil
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
-
-import msgspec
+from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar
 
 from labkit.errors import LabkitError
 from labkit.results.groups import KeyGroup, Shuffle
@@ -67,6 +66,12 @@ class Run:
         for part in self._files().parts:
             with part.open("rb") as file:
                 yield from (line.removesuffix(b"\n") for line in file)
+
+    def write_to(self, file: BinaryIO) -> None:
+        """Copy the output to an open file."""
+        for part in self._files().parts:
+            with part.open("rb") as source:
+                shutil.copyfileobj(source, file)
 
     def pairs(self) -> Iterator[tuple[Any, Any]]:
         """Stream the output as (key, value), read with the job's output protocol."""
@@ -137,11 +142,12 @@ class Run:
         shuffles = self._files().shuffles
         number = min(shuffles, default=0) if step is None else step
         if number not in shuffles:
-            why = (
-                "a map-only step has no shuffle"
-                if self.engine == "local"
-                else 'only engine="local" keeps them'
-            )
+            if self.engine != "local":
+                why = 'only engine="local" keeps them'
+            elif any(each.reduces for each in self.steps[number : number + 1]):
+                why = "they are kept only for a shuffle of up to 512 MiB"
+            else:
+                why = "a map-only step has no shuffle"
             raise LabkitError(f"This run has no key groups: {why}.")
         return shuffles[number]
 
@@ -156,6 +162,8 @@ class Run:
     @classmethod
     def from_report(cls, report: Mapping[str, Any]) -> "Run":
         """The record that `report` wrote. It has every figure, but no output and no key groups."""
+        import msgspec
+
         stored = [each for each in dataclasses.fields(cls) if each.name in report]
         return cls(**{each.name: msgspec.convert(report[each.name], each.type) for each in stored})
 

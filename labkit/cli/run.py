@@ -1,0 +1,29 @@
+"""`labkit run JOB.py INPUT... [-- JOB ARGS]`"""
+
+import argparse
+import shutil
+import sys
+
+from labkit.cli.run_options import add_run_options, open_output, write_report
+from labkit.engines import run
+from labkit.workers.scratch import Scratch
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("job", metavar="JOB.py", help="an mrjob script")
+    parser.add_argument("inputs", metavar="INPUT", nargs="+", help="files, folders or globs; - for stdin")
+    add_run_options(parser)
+    parser.epilog = "The job's own arguments go last, after --, as in: -- --threshold 3.5"
+
+
+def main(options: argparse.Namespace) -> None:
+    with Scratch() as folder, open_output(options, options.job, *options.inputs) as output:
+        if "-" in options.inputs:
+            with (folder / "STDIN").open("wb") as copy:
+                shutil.copyfileobj(sys.stdin.buffer, copy)
+        inputs = [folder / "STDIN" if name == "-" else name for name in options.inputs]
+        result = run(
+            options.job, inputs, args=options.job_args, jobconf=dict(options.jobconf), engine=options.engine
+        )
+        result.write_to(output)
+        write_report(result, options.report)

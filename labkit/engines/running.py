@@ -1,0 +1,113 @@
+"""`labkit.run`: a job, its inputs and its settings go in, and a `Run` comes out, whichever engine ran it."""
+
+import errno
+import os
+import shlex
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from labkit.engines import history
+from labkit.engines.inputs import Inputs, find_inputs
+from labkit.engines.request import Outcome, Request
+from labkit.errors import JobError, LabkitError
+from labkit.jobs import Job, JobPlan, JobSource, PlanRequest, job_source
+from labkit.results import InputFile, Run
+from labkit.results.run import RunFiles, read_json_line
+from labkit.settings import Settings
+from labkit.workers import run_tasks, warm_up
+from labkit.workers.scratch import Scratch
+
+ENGINES = ("local", "hadoop", "spark")
+
+
+def run(
+    job: Job,
+    inputs: Inputs,
+    *,
+    args: str | Iterable[object] = (),
+    jobconf: Mapping[str, object] | None = None,
+    engine: str = "local",
+    timeout_seconds: float | None = None,
+    data: str | None = None,
+    quiet: bool = False,
+) -> Run:
+    """Run an MRJob class, or the script at a path, as MapReduce.
+
+    `args` are the job's own arguments, such as `["--threshold", 3.5]`, and `jobconf` holds Hadoop's
+    settings, such as `{"mapreduce.job.reduces": 3}`. `data` labels the inputs wherever the run is shown.
+    A `quiet` run does not show what the job prints, and is not listed in the job browser.
+    """
+    if engine not in ENGINES:
+        raise LabkitError(f"There is no engine called {engine!r}. Choose from {', '.join(ENGINES)}.")
+    started = time.time()
+    deadline = None if timeout_seconds is None else time.monotonic() + timeout_seconds
+    warm_up()
+    words = tuple(shlex.split(args, posix=os.name != "nt") if isinstance(args, str) else map(str, args))
+    files, source = find_inputs(inputs), job_source(job)
+    scratch = Scratch()
+    try:
+        plan = plan_job(source, words, jobconf, deadline=deadline)
+        request = Request(job, source, plan, files, scratch.path, deadline)
+        outcome: Outcome = import_module(f"labkit.engines.{engine}").execute(request)
+    except BaseException as error:
+        scratch.remove()
+        if isinstance(error, JobError):
+            _show(error.printed, quiet)
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise LabkitError(
+                f"The disk is full: the job's files do not fit in {tempfile.gettempdir()}.\n"
+                "Free some space, or set TMPDIR to a folder on a larger disk."
+            ) from error
+        raise
+    _show(outcome.printed, quiet)
+    result = Run(
+        job=plan.name,
+        engine=engine,
+        engine_detail=outcome.engine_detail,
+        args=plan.task_args,
+        inputs=tuple(InputFile(path.name, path.stat().st_size) for path in files),
+        cache=tuple(
+            InputFile(name, path.stat().st_size) for name, path in (plan.cache | plan.archives).items()
+        ),
+        data=data,
+        steps=outcome.steps,
+        started=started,
+        seconds=time.time() - started,
+        log=outcome.printed + outcome.engine_log,
+        links=outcome.links,
+        files=RunFiles(outcome.parts, _line_reader(source, plan, words), outcome.shuffles, scratch),
+    )
+    if not quiet:
+        history.keep(result)
+    return result
+
+
+def plan_job(
+    source: JobSource, args: tuple[str, ...], jobconf: Mapping[str, object] | None, *, deadline: float | None
+) -> JobPlan:
+    """Load the job in a worker and find out what it needs. Every step's settings are checked before any runs."""
+    request = PlanRequest(source, args, dict(jobconf or {}))
+    (plan,) = run_tasks("labkit.jobs.adapter:describe", [request], deadline=deadline)
+    for step in plan.steps:
+        Settings.from_jobconf(step.jobconf)
+    return plan
+
+
+def _show(printed: str, quiet: bool) -> None:
+    if printed and not quiet:
+        print(printed.rstrip("\n"), file=sys.stderr)
+
+
+def _line_reader(
+    source: JobSource, plan: JobPlan, args: tuple[str, ...]
+) -> Callable[[bytes], tuple[Any, Any]]:
+    if plan.writes_json:
+        return read_json_line
+    # Another protocol needs the job itself, which is loaded here only if somebody asks for the pairs.
+    reader = cache(lambda: import_module("labkit.jobs.adapter").output_reader(source, args))
+    return lambda line: reader()(line)

@@ -1,0 +1,199 @@
+"""The one place that uses mrjob's private names: asking a job what it needs, and setting it up for a task."""
+
+import logging
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlparse
+from urllib.request import url2pathname
+
+from mrjob.compat import translate_jobconf_for_all_versions
+from mrjob.job import MRJob
+from mrjob.protocol import StandardJSONProtocol
+from mrjob.setup import parse_legacy_hash_path
+from mrjob.step import MRStep
+from mrjob.util import expand_path
+
+from labkit.errors import LabkitError, UnsupportedError
+from labkit.jobs.failure import Position, explaining
+from labkit.jobs.plan import JobPlan, PlanRequest, StepPlan
+from labkit.jobs.sandbox import Console, sandbox
+from labkit.jobs.source import JobSource
+from labkit.settings import merge_jobconf
+
+# Its warnings are about where mrjob's own runners put files.
+logging.getLogger("mrjob").addHandler(logging.NullHandler())
+
+_JAVA_SETTINGS = re.compile(
+    r"stream\.(num\.)?(map|reduce)\.|.*(keycomparator|keypartitioner|key\.comparator)"
+)
+
+
+@dataclass(frozen=True)
+class Phase:
+    """A job's mapper, combiner or reducer for one step, with the protocols that it reads and writes."""
+
+    name: str
+    init: Callable[..., Any] | None
+    main: Callable[..., Any]
+    final: Callable[..., Any] | None
+    read: Callable[[bytes], tuple[Any, Any]]
+    write: Callable[[Any, Any], bytes]
+    all_pairs: Callable[[Any], Any] | None
+    """Takes the place of init, main and final: the job's own `map_pairs` or the like, or its `mapper_raw`."""
+
+
+def describe(request: PlanRequest, _report: object = None) -> JobPlan:
+    """Load the job and ask what it needs. Runs in a worker, because loading runs the student's code."""
+    source, console = request.source, Console()
+    with (
+        sandbox(source, source.working_folder, {}, console),
+        explaining(source, Position("loading the job"), console),
+    ):
+        job = _instantiate(source, source.load(), request.args)
+        _refuse_what_needs_java_or_a_shell(job)
+        cache: dict[str, Path] = {}
+        task_args = [
+            _add_to_cache(cache, word) if isinstance(word, dict) else word
+            for word in job._non_option_kwargs()["extra_args"]
+        ]
+        for path in (
+            *(job.options.upload_files or ()),
+            *job.files(),
+            *(job.options.upload_dirs or ()),
+            *job.dirs(),
+        ):
+            _add_to_cache(cache, parse_legacy_hash_path("file", path.rstrip("/")))
+        archives: dict[str, Path] = {}
+        for path in (*(job.options.upload_archives or ()), *job.archives()):
+            _add_to_cache(archives, parse_legacy_hash_path("archive", path))
+        return JobPlan(
+            name=type(job).__name__,
+            steps=tuple(_step_plan(job, step, request.jobconf) for step in job._steps_desc()),
+            task_args=tuple(task_args),
+            cache=cache,
+            archives=archives,
+            environment=dict(job.options.cmdenv or {}),
+            sorts_values=bool(job.sort_values()),
+            writes_json=type(job.output_protocol()) is StandardJSONProtocol,
+        )
+
+
+def load_phase(
+    source: JobSource, job_class: type, args: tuple[str, ...], step_number: int, name: str
+) -> Phase:
+    """Start a new instance of the job as its "mapper", "combiner" or "reducer", as Streaming does."""
+    job = _instantiate(source, job_class, (f"--step-num={step_number}", f"--{name}", *args))
+    step = job.steps()[step_number]
+    method = {"mapper": "map_pairs", "combiner": "combine_pairs", "reducer": "reduce_pairs"}[name]
+    whole = _overrides(job, method) or (name == "mapper" and step["mapper_raw"])
+    return Phase(
+        name,
+        step[f"{name}_init"],
+        step[name],
+        step[f"{name}_final"],
+        *job.pick_protocols(step_number, name),
+        all_pairs=(lambda pairs: getattr(job, method)(pairs, step_number)) if whole else None,
+    )
+
+
+def output_reader(source: JobSource, args: tuple[str, ...]) -> Callable[[bytes], tuple[Any, Any]]:
+    """The function that reads a line of the job's output."""
+    return _instantiate(source, source.load(), args).output_protocol().read
+
+
+def jobconf_environment(jobconf: Mapping[str, str]) -> dict[str, str]:
+    """Settings as the environment variables that `jobconf_from_env` reads, under each of Hadoop's names."""
+    return {
+        re.sub(r"[^A-Za-z0-9]", "_", alias): value
+        for name, value in jobconf.items()
+        for alias in translate_jobconf_for_all_versions(name)
+    }
+
+
+def _instantiate(source: JobSource, job_class: type, args: tuple[str, ...]) -> Any:
+    try:
+        job = job_class(list(args))
+    except ValueError as error:
+        if not re.match(
+            r"unrecognized arguments|argument |the following arguments|ambiguous option", str(error)
+        ):
+            raise
+        raise LabkitError(
+            f"{job_class.__name__} does not accept its arguments: {error}.\n"
+            "A job declares each one in configure_args, with add_passthru_arg or add_file_arg."
+        ) from error
+    # mrjob looks for the class's file, which a notebook cell does not have.
+    job.mr_job_script = lambda: str(source.path)
+    return job
+
+
+def _overrides(job: Any, method: str) -> bool:
+    return getattr(type(job), method) is not getattr(MRJob, method)
+
+
+def _refuse_what_needs_java_or_a_shell(job: Any) -> None:
+    steps = job.steps()
+    if not steps:
+        raise LabkitError(f"{type(job).__name__} has nothing to run. Give it a mapper, a reducer or steps().")
+    if job.options.args:
+        raise LabkitError(
+            f"{job.options.args[0]!r} is among the job's arguments. Give it as an input instead."
+        )
+    used = {
+        "HADOOP_INPUT_FORMAT (a Java class)": job.hadoop_input_format(),
+        "HADOOP_OUTPUT_FORMAT (a Java class)": job.hadoop_output_format(),
+        "PARTITIONER (a Java class)": job.partitioner(),
+        "LIBJARS": job.libjars() or job.options.libjars,
+        "--setup (a shell command)": job.options.setup,
+        "--py-files": job.options.py_files,
+        "mrjob's --output-dir (use --output)": job.options.output_dir,
+        "mrjob's --runner (use --engine)": job.options.runner not in (None, "inline", "local"),
+    }
+    for number, step in enumerate(steps):
+        if not isinstance(step, MRStep):
+            used[type(step).__name__] = True
+            continue
+        if number and step["mapper_raw"]:
+            used["mapper_raw after the first step"] = True
+        for name in ("mapper", "combiner", "reducer"):
+            used[f"its own run_{name}"] = _overrides(job, f"run_{name}")
+            used |= {
+                f"{name}_{end} (a shell command)": True
+                for end in ("cmd", "pre_filter")
+                if step[f"{name}_{end}"]
+            }
+    if features := [feature for feature, present in used.items() if present]:
+        raise UnsupportedError(
+            f"{type(job).__name__} uses {' and '.join(features)}, which labkit does not support. "
+            "It runs steps written in Python."
+        )
+
+
+def _step_plan(job: Any, step: dict[str, Any], jobconf: Mapping[str, object]) -> StepPlan:
+    merged = merge_jobconf(job.jobconf(), job.options.jobconf, jobconf, step.get("jobconf"))
+    for name in filter(_JAVA_SETTINGS.match, merged):
+        raise UnsupportedError(
+            f"labkit does not support the setting {name}. SORT_VALUES gives a secondary sort."
+        )
+    return StepPlan("mapper" in step, "combiner" in step, "reducer" in step, "input_manifest" in step, merged)
+
+
+def _add_to_cache(cache: dict[str, Path], entry: dict[str, Any]) -> str:
+    """Note a file to ship, and return the name that it has in a task's folder."""
+    text, name = entry["path"], entry["name"]
+    if name and Path(f"{text}#{name}").exists():
+        text, name = f"{text}#{name}", None
+    path = Path(
+        url2pathname(urlparse(text).path) if text.startswith("file:") else expand_path(text)
+    ).absolute()
+    if not path.exists():
+        raise LabkitError(f"The cache file {path} does not exist. Check the path; no task has started.")
+    wanted = Path(name or path.name)
+    name, copies = wanted.name, 0
+    while cache.setdefault(name, path) != path:
+        copies += 1
+        name = f"{wanted.stem}-{copies}{wanted.suffix}"
+    return name

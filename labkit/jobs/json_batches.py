@@ -1,0 +1,131 @@
+"""Writing a mapper's pairs as JSON a batch at a time, with the bytes that `json.dumps` would give.
+
+msgspec writes JSON several times faster than the standard library, but not quite the same JSON. Each batch
+is therefore looked over, and one that could differ in more than spaces is written the ordinary way.
+"""
+
+import gc
+import re
+from collections.abc import Iterator
+from itertools import chain, islice, starmap, tee
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from labkit.errors import LabkitError
+from labkit.jobs.protocols import CHUNK_BYTES, Calls, LineWriter, json_writer
+
+FIRST_CALLS = 256
+MOST_PAIRS = 4096
+
+_CONTAINERS = {tuple, list, dict}
+_PLAIN = {str, int, float, bool, type(None), *_CONTAINERS}
+_NULL_LIKE = re.compile(rb"null|NaN|Infinity")
+_encoder = msgspec.json.Encoder()
+
+
+class NeedsSecondAttempt(LabkitError):
+    """A batch cannot be written exactly after the fact. The task starts again, one pair at a time."""
+
+
+def json_chunks(calls: Calls, writer: LineWriter) -> Iterator[bytes]:
+    """The lines of all the calls' pairs, in chunks."""
+    calls = iter(calls)
+    # The first few go the ordinary way. They tell us how long a line is, and whether batches will suit.
+    count, suits = 1, True
+    for chunk in writer.chunks(islice(calls, FIRST_CALLS)):
+        count, suits = (
+            _pairs_per_chunk(chunk.count(b"\n"), len(chunk)),
+            suits and not _NULL_LIKE.search(chunk),
+        )
+        yield chunk
+    if not suits:
+        yield from writer.chunks(calls)
+        return
+    pairs = chain.from_iterable(filter(None, calls))
+    while chunk := _write_batch(islice(pairs, count)):
+        yield chunk
+        count = min(_pairs_per_chunk(count, len(chunk)), 8 * count)
+
+
+def _pairs_per_chunk(pairs: int, size: int) -> int:
+    return max(1, min(MOST_PAIRS, pairs * CHUNK_BYTES // size))
+
+
+def _write_batch(pairs: Iterator[Any]) -> bytes:
+    now, later = tee(pairs)
+    try:
+        # Each key and value is written before the mapper goes on, so it may then change a list it yielded.
+        compact = _encoder.encode_lines(chain.from_iterable(now))
+    except Exception as error:
+        if error.__traceback__ and error.__traceback__.tb_next:
+            raise  # It came from the mapper, not from the encoder.
+        compact = b"null"
+    kept = list(later)
+    if b"null" in compact or not _all_plain(kept):
+        # Only the pairs themselves can tell None from NaN, or a list from a set.
+        try:
+            hash(tuple(kept))  # Fails on a list or dict, which may have changed since.
+            return _one_by_one(kept)
+        except (TypeError, ValueError) as error:
+            raise NeedsSecondAttempt from error
+    spaced = _add_spaces(compact)
+    if spaced is None:
+        items = iter(msgspec.json.Decoder().decode_lines(compact))
+        return _one_by_one(list(zip(items, items, strict=True)))
+    return spaced
+
+
+def _one_by_one(pairs: list[Any]) -> bytes:
+    return b"\n".join([*starmap(json_writer(), pairs), b""])
+
+
+def _all_plain(pairs: list[Any]) -> bool:
+    """Whether these are all pairs, made at every depth of the types on which the two encoders agree."""
+    if not (set(map(type, pairs)) <= {tuple} and set(map(len, pairs)) <= {2}):
+        return False
+    level = pairs
+    for _depth in range(20):
+        level = gc.get_referents(*level)  # The items of all these containers, without a Python loop.
+        types = set(map(type, level))
+        if not types <= _PLAIN:
+            return False
+        if not types & _CONTAINERS:
+            return True
+        if dict in types:
+            names = chain.from_iterable([each for each in level if type(each) is dict])
+            if not set(map(type, names)) <= {str, int}:
+                return False
+    return False
+
+
+def _add_spaces(compact: bytes) -> bytes | None:
+    """Turn alternate lines of keys and values into the protocol's lines; None if spaces are not enough."""
+    if not compact.isascii() or b"\\" in compact or b"\x7f" in compact:
+        return None
+    text = np.frombuffer(compact, np.uint8).copy()
+    outside = _outside_quotes(text)
+    # The encoders write very large and very small numbers differently: 1e16 and 1e+16, 0.00001 and 1e-05.
+    exponents = (text[1:] == ord("e")) & (text[:-1] <= ord("9")) & outside[1:]
+    tiny = text[:-4] == ord(".")
+    for place in range(1, 5):
+        tiny &= text[place:][: len(tiny)] == ord("0")
+    if exponents.any() or tiny.any():
+        return None
+    text[np.flatnonzero(text == ord("\n"))[::2]] = ord("\t")
+    # Mark the commas and colons between items with bytes that JSON never holds, then widen the marks.
+    text -= ((text == ord(",")) & outside).view(np.uint8) * np.uint8(ord(",") - 1)
+    text -= ((text == ord(":")) & outside).view(np.uint8) * np.uint8(ord(":") - 2)
+    return text.tobytes().replace(b"\x01", b", ").replace(b"\x02", b": ")
+
+
+def _outside_quotes(text: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    """True for each byte that has an even number of quotes up to it. Works on 64 bytes' bits at a time."""
+    bits = np.packbits(text == ord('"'), bitorder="little")
+    words = np.concatenate([bits, np.zeros(-len(bits) % 8, np.uint8)]).view("<u8")
+    for shift in (1, 2, 4, 8, 16, 32):
+        words ^= words << np.uint64(shift)
+    words[1:] ^= -np.bitwise_xor.accumulate(words[:-1] >> np.uint64(63))
+    return np.unpackbits((~words).view(np.uint8), count=len(text), bitorder="little").view(np.bool_)

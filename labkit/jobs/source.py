@@ -1,0 +1,148 @@
+"""A job in a form that can travel to another process: a script's text, or a pickled class."""
+
+import linecache
+import os
+import pickle
+import sys
+import sysconfig
+import tokenize
+import types
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from labkit.errors import LabkitError
+
+Job = type | str | os.PathLike[str]
+"""An MRJob class, or the path of a script that defines one."""
+
+# As long as "__main__", so that a pickled record takes as many bytes as it does under plain mrjob.
+SCRIPT_MODULE = "__task__"
+
+_LIBRARY_FOLDERS = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_KIT_FOLDER = str(Path(__file__).resolve().parents[1]) + os.sep
+
+
+@dataclass(frozen=True)
+class JobSource:
+    """A snapshot of the job, taken when a run starts."""
+
+    path: Path
+    """The job's file. For a class typed in a cell, a name in the notebook's folder: FILES start from there."""
+    texts: dict[str, str]
+    """The student's code, by the file name that tracebacks give it."""
+    pickled: bytes | None
+    working_folder: Path
+    import_path: tuple[str, ...]
+    environment: dict[str, str]
+    owner_pid: int
+
+    def load(self) -> Any:
+        """Build the class afresh, so that no task sees what another left in its attributes or globals."""
+        if self.pickled is not None:
+            job_class, *local_classes = pickle.loads(self.pickled)
+            if os.getpid() != self.owner_pid:
+                # PickleProtocol finds a record's class by name.
+                vars(sys.modules["__main__"]).update({each.__name__: each for each in local_classes})
+            return job_class
+        module = sys.modules[SCRIPT_MODULE] = types.ModuleType(SCRIPT_MODULE)
+        module.__file__ = str(self.path)
+        exec(compile(self.texts[str(self.path)], self.path, "exec"), vars(module))
+        return _job_class_in(module, self.texts[str(self.path)])
+
+
+def job_source(job: Job) -> JobSource:
+    """Take the snapshot. A script is only read here; it first runs in a worker."""
+    if isinstance(job, str | os.PathLike):
+        path = Path(job).expanduser().resolve()
+        texts, pickled = {str(path): _read_script(path)}, None
+    else:
+        path, texts, pickled = _pickle_class(job)
+    import_path = (str(path.parent), *(str(Path(folder).resolve()) for folder in sys.path))
+    return JobSource(path, texts, pickled, Path.cwd(), import_path, dict(os.environ), os.getpid())
+
+
+def is_library_file(filename: str) -> bool:
+    """Whether a file belongs to Python, an installed package or the kit, and so not to the student."""
+    return filename.startswith((*_LIBRARY_FOLDERS, _KIT_FOLDER, "<frozen")) or "site-packages" in filename
+
+
+def _read_script(path: Path) -> str:
+    if not path.is_file():
+        raise LabkitError(f"There is no job script at {path}.")
+    try:
+        with tokenize.open(path) as file:
+            return file.read()
+    except (SyntaxError, UnicodeError) as error:
+        raise LabkitError(f"{path.name} is not Python source text. Save it as UTF-8.") from error
+
+
+def _job_class_in(module: types.ModuleType, text: str) -> type:
+    from mrjob.job import MRJob
+
+    found = {
+        name: value
+        for name, value in vars(module).items()
+        if isinstance(value, type) and issubclass(value, MRJob) and value is not MRJob
+    }
+    started = {value for name, value in found.items() if f" {name}.run()" in text.replace("\t", " ")}
+    leaves = {value for value in found.values() if not set(value.__subclasses__()) & set(found.values())}
+    for candidates in (started, leaves):
+        if len(candidates) == 1:
+            return candidates.pop()
+    name = Path(module.__file__ or "").name
+    if not found:
+        raise LabkitError(f"{name} has no job in it. Define a class that inherits from MRJob.")
+    raise LabkitError(
+        f"{name} has several jobs: {', '.join(found)}. End it with\n"
+        f'  if __name__ == "__main__":\n      {next(iter(found))}.run()'
+    )
+
+
+def _pickle_class(job_class: type) -> tuple[Path, dict[str, str], bytes]:
+    import importlib.machinery
+    import io
+
+    import cloudpickle
+
+    if not (isinstance(job_class, type) and any(base.__name__ == "MRJob" for base in job_class.__mro__)):
+        raise LabkitError(
+            f"A job is a class that inherits from MRJob, or the path of its script, not {job_class!r:.60}.\n"
+            "Pass the class itself, with no brackets after its name."
+        )
+    module = sys.modules.get(job_class.__module__)
+    file = getattr(module, "__file__", None)
+    filenames = {file} if file else set()
+    local_classes = []
+
+    class Collector(cloudpickle.Pickler):
+        def reducer_override(self, thing: object) -> Any:
+            if isinstance(thing, types.CodeType):
+                filenames.add(thing.co_filename)
+            elif isinstance(thing, type) and thing.__module__ == "__main__":
+                local_classes.append(thing)
+            return super().reducer_override(thing)
+
+    # A module that a worker could not import by name, such as one loaded from a path, travels whole.
+    package = job_class.__module__.partition(".")[0]
+    whole = (
+        module
+        and file
+        and not is_library_file(file)
+        and not importlib.machinery.PathFinder.find_spec(package)
+    )
+    if whole:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        Collector(io.BytesIO()).dump(job_class)
+        pickled = cloudpickle.dumps([job_class, *local_classes])
+    except (pickle.PicklingError, TypeError) as error:
+        raise LabkitError(
+            f"{job_class.__name__} uses something that cannot be sent to a task: {error}.\n"
+            "Open files and connections inside the job, in mapper_init or reducer_init."
+        ) from error
+    finally:
+        if whole:
+            cloudpickle.unregister_pickle_by_value(module)
+    texts = {name: "".join(linecache.getlines(name)) for name in filenames}
+    return Path(file or "notebook.py").resolve(), texts, pickled

@@ -1,0 +1,129 @@
+"""Calling a reducer or combiner once for each key of a sorted stream."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, groupby
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from labkit.jobs.adapter import Phase
+from labkit.jobs.protocols import Calls, group_reader
+from labkit.mapreduce.columns import changes, integer_column, integers_of, offsets_of, take
+from labkit.mapreduce.records import Lines
+from labkit.mapreduce.sort import GROUPS, ROW_BYTES, join_pieces, size_cuts
+from labkit.mapreduce.task import RunningTask
+
+ROWS_AT_A_TIME = 2**15
+
+
+class KeyCounter:
+    """Numbers the distinct keys of a sorted stream that comes in batches."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._last: bytes | None = None
+
+    def number(self, keys: pa.Array) -> "np.ndarray":
+        new = changes(keys)
+        new[0] = keys[0].as_py() != self._last
+        numbers = self.count - 1 + np.cumsum(new)
+        self.count, self._last = int(numbers[-1]) + 1, keys[-1].as_py()
+        return numbers
+
+
+def by_key(
+    batches: Iterable[pa.RecordBatch], sorts_values: bool, hadoop_keys: KeyCounter
+) -> Iterator[pa.RecordBatch]:
+    """Groups whose `key` is the job's key. Under SORT_VALUES it has been the whole line until here."""
+    for batch in batches:
+        for first in range(0, len(batch), ROWS_AT_A_TIME):
+            groups = batch[first : first + ROWS_AT_A_TIME]
+            if not sorts_values:
+                hadoop_keys.number(groups["key"])
+                yield groups
+                continue
+            # A row stands for `count` equal lines. Write them out, a bounded number of bytes at a time.
+            counts = integers_of(groups["count"])
+            line_ends = np.cumsum(counts * (np.diff(offsets_of(groups["key"])) + 1))
+            cuts = size_cuts(np.append(0, line_ends), 16 * ROW_BYTES).tolist()
+            for start, end in zip(cuts, [*cuts[1:], len(groups)], strict=True):
+                rows = np.repeat(np.arange(start, end), counts[start:end])
+                lines = Lines(b"\n".join([*take(groups["key"], rows).to_pylist(), b""]))
+                hadoop_keys.number(lines.cut(lines.field_ends(2))[0])
+                keys, rests = lines.cut(lines.field_ends(1))
+                ones = integer_column(np.ones(len(rows)))
+                yield pa.record_batch([keys, take(groups["origin"], rows), ones, rests], schema=GROUPS)
+
+
+class GroupFeeder:
+    """Turns sorted groups into calls of the job's reducer or combiner, decoding values as they are needed."""
+
+    def __init__(self, task: RunningTask, phase: Phase, batches: Iterable[pa.RecordBatch]) -> None:
+        self.task, self.phase = task, phase
+        self.records = 0
+        self.hadoop_keys = KeyCounter()
+        self._batches = by_key(batches, task.context.plan.sorts_values, self.hadoop_keys)
+        self._key = b""
+
+    def calls(self, mark: Callable[[int], None] | None = None) -> Calls:
+        """What each call returned. `mark` is told each key's number before its call, and -1 after the last."""
+        parts = self.task.around(self.phase, self._main_calls(mark), self._record)
+        return chain.from_iterable(parts)
+
+    def _record(self) -> dict[str, Any]:
+        return {"key": self._key.decode(errors="replace")}
+
+    def _main_calls(self, mark: Callable[[int], None] | None) -> Iterator[Any]:
+        pieces = self._pieces()
+        if self.phase.all_pairs:
+            yield self.phase.all_pairs((key, value) for key, values, _, _ in pieces for value in values)
+            for _ in pieces:  # Hadoop counts every record, read or not.
+                pass
+            return
+        reduce, values_of = self.phase.main, itemgetter(1)
+        # As in mrjob, a group is a run of keys that are equal once decoded.
+        for key, group in groupby(pieces, itemgetter(0)):
+            _, values, self._key, number = next(group)
+            if mark:
+                mark(number)
+            yield reduce(key, chain(values, chain.from_iterable(map(values_of, group))))
+        if mark:
+            mark(-1)
+
+    def _pieces(self) -> Iterator[tuple[Any, list[Any], bytes, int]]:
+        """(key, some of its values, the key's bytes, the key's number)."""
+        read, read_group, keys = self.phase.read, group_reader(self.phase.read), KeyCounter()
+        for groups in self._batches:
+            self.records += int(integers_of(groups["count"]).sum())
+            numbers = keys.number(groups["key"])
+            # One key's rows lie side by side, so they can be decoded together.
+            begins = np.diff(numbers, prepend=-1).astype(np.bool_)
+            begins[size_cuts(offsets_of(groups["rests"]), ROW_BYTES)] = True
+            starts = np.flatnonzero(begins)
+            all_rests = join_pieces(groups["rests"], starts)
+            offsets, text = offsets_of(all_rests).tolist(), memoryview(all_rests.buffers()[2]).cast("B")
+            rows = zip(
+                take(groups["key"], starts).to_pylist(),
+                numbers[starts].tolist(),
+                offsets,
+                offsets[1:],
+                strict=False,
+            )
+            for raw_key, number, start, end in rows:
+                if read_group:
+                    try:
+                        key, values = read_group(raw_key, text[start:end])
+                    except (ValueError, RecursionError):
+                        pass
+                    else:
+                        yield key, values, raw_key, number
+                        continue
+                for rest in bytes(text[start : end - 1]).split(b"\n"):
+                    try:
+                        key, value = read((raw_key + rest).rstrip(b"\r"))
+                    except Exception:
+                        self._key = raw_key
+                        raise
+                    yield key, [value], raw_key, number

@@ -1,0 +1,89 @@
+"""Calling the mapper once for each line of a split."""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from inspect import isgeneratorfunction
+from itertools import chain, repeat
+from operator import length_hint
+from typing import Any
+
+from labkit.jobs.adapter import Phase
+from labkit.jobs.protocols import Calls, is_json, is_plain_text, read_json_block
+from labkit.mapreduce.split import Split, lines_before, read_blocks
+from labkit.mapreduce.task import RunningTask
+
+PROGRESS_BYTES = 2**20
+
+
+class LineFeeder:
+    """Feeds a split to the mapper a block at a time, and can say which line it has reached."""
+
+    def __init__(self, task: RunningTask, split: Split, report: Callable[[int], None]) -> None:
+        self.task, self.split, self.report = task, split, report
+        self.lines_read = 0
+        self._block = b""
+        self._unread: Iterator[Any] = iter(())
+
+    def blocks(self) -> Iterator[bytes]:
+        unreported = 0
+        for self._block in read_blocks(self.split):
+            yield self._block
+            unreported += len(self._block)
+            if unreported > PROGRESS_BYTES:
+                self.report(unreported)
+                unreported = 0
+
+    def calls(self, mapper: Phase) -> Calls:
+        """What `mapper_init`, each call of the mapper, and `mapper_final` returned."""
+        if self.task.context.step.reads_whole_files:
+            assert mapper.all_pairs
+            self.lines_read = 1  # Hadoop's input is then a list of files, one to a line.
+            self.task.position.phase = "mapper_raw"
+            self.task.position.record = lambda: {"input_file": self.split.path.name}
+            return [mapper.all_pairs(())]
+        if mapper.all_pairs:
+            pairs = chain.from_iterable(self._pairs(mapper, block) for block in self.blocks())
+            calls: Iterator[Any] = map(mapper.all_pairs, [pairs])
+        else:
+            calls = chain.from_iterable(self._block_calls(mapper, block) for block in self.blocks())
+        return chain.from_iterable(self.task.around(mapper, calls, self.current_line))
+
+    def current_line(self) -> dict[str, Any]:
+        """The line that the mapper has been given last, as fields of a `Failure`."""
+        unread = length_hint(self._unread)
+        lines = self._block.splitlines()
+        if unread >= len(lines):
+            return {"input_file": self.split.path.name}
+        return {
+            "input_file": self.split.path.name,
+            "input_line_number": lines_before(self.split) + self.lines_read - unread,
+            "input_text": lines[-1 - unread].decode(errors="replace"),
+        }
+
+    def _block_calls(self, mapper: Phase, block: bytes) -> Iterator[Any]:
+        function = mapper.main
+        if is_plain_text(mapper.read) and isgeneratorfunction(function):
+            with suppress(UnicodeDecodeError):
+                text = io.IncrementalNewlineDecoder(None, translate=True).decode(block.decode(), final=True)
+                lines = text.split("\n")
+                if not lines[-1]:
+                    lines.pop()
+                return map(function, repeat(None), self._counted(lines))
+        return (function(key, value) for key, value in self._pairs(mapper, block))
+
+    def _pairs(self, mapper: Phase, block: bytes) -> Iterator[tuple[Any, Any]]:
+        if self.task.context.number > 0 and is_json(mapper.read):
+            with suppress(ValueError, RecursionError):
+                return self._counted(read_json_block(block))
+        return map(mapper.read, self._counted(block.splitlines()))
+
+    def _counted(self, items: list[Any]) -> Iterator[Any]:
+        self.lines_read += len(items)
+        self._unread = iter(items)
+        return self._unread
+
+    def unchanged(self) -> Iterator[bytes]:
+        """The split's own lines: the output of a step that has a reducer and no mapper."""
+        for block in self.blocks():
+            yield b"\n".join([*self._counted(block.splitlines()), b""])

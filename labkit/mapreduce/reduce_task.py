@@ -1,0 +1,49 @@
+"""A reduce task: merge its segment of every map task's output, and call the reducer for each key."""
+
+from array import array
+from collections.abc import Callable, Iterator
+
+import pyarrow as pa
+
+from labkit.jobs.protocols import LineWriter
+from labkit.mapreduce.grouping import GroupFeeder
+from labkit.mapreduce.merge import fewer_runs, merge
+from labkit.mapreduce.messages import ReduceOrder, ReduceResult, marks_file
+from labkit.mapreduce.task import running_task
+from labkit.results import ReduceTask
+
+
+def run_reduce_task(order: ReduceOrder, report: Callable[[int], None]) -> ReduceResult:
+    context = order.context
+    part = context.folder / f"part-{order.number:05}"
+    spare = context.folder / f"spills-merged-{order.number:05}"
+
+    def merged_groups() -> Iterator[pa.RecordBatch]:
+        for groups in merge(fewer_runs(order.runs, spare)):
+            yield groups
+            report(groups.nbytes)
+
+    with running_task(context, "r", order.number, {}) as task, part.open("wb") as file:
+        reducer = task.start("reducer")
+        feeder, writer = GroupFeeder(task, reducer, merged_groups()), LineWriter(reducer.write, task.position)
+        marks = array("q")
+        task.counters.update(REDUCE_OUTPUT_RECORDS=0, BYTES_WRITTEN=0)
+        mark = (lambda number: marks.extend((number, writer.tell()))) if order.keeps_groups else None
+        for text in writer.chunks(feeder.calls(mark)):
+            # Streaming throws away what a reducer prints when it had no input.
+            if order.runs:
+                task.counters.update(REDUCE_OUTPUT_RECORDS=text.count(b"\n"), BYTES_WRITTEN=file.write(text))
+    spare.unlink(missing_ok=True)
+    marks_file(part).write_bytes(marks)
+    task.counters.update(
+        REDUCE_SHUFFLE_BYTES=order.shuffle_bytes,
+        SHUFFLED_MAPS=order.maps,
+        MERGED_MAP_OUTPUTS=order.maps,
+        REDUCE_INPUT_GROUPS=feeder.hadoop_keys.count,
+        REDUCE_INPUT_RECORDS=feeder.records,
+        SPILLED_RECORDS=feeder.records,
+    )
+    printed = task.console.printed()
+    return ReduceResult(
+        ReduceTask(number=order.number, **task.figures("reduce")), part, task.console.counters, printed
+    )

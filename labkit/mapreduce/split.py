@@ -1,0 +1,102 @@
+"""Cutting the input into splits, one for each map task, and reading a split's lines."""
+
+import bz2
+import codecs
+import gzip
+import re
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from labkit.errors import LabkitError
+from labkit.settings import Settings
+
+BLOCK_BYTES = 2**16
+MOST_SPLITS = 20_000
+SLACK = 1.1
+"""Hadoop lets the last split of a file be a tenth longer, rather than make a tiny one."""
+
+_COMPRESSED = {".gz": gzip.open, ".bz2": bz2.open}
+_LINE_END = re.compile(rb"\r\n?|\n")
+
+
+@dataclass(frozen=True)
+class Split:
+    path: Path
+    start: int
+    length: int
+    order: int
+    """Its place in the input, counting through the files in the order given."""
+
+
+def plan_splits(paths: Sequence[Path], settings: Settings, *, whole_files: bool = False) -> list[Split]:
+    """Cut files into byte ranges by Streaming's rule. They come in task order: the longest first."""
+    sizes = [path.stat().st_size for path in paths]
+    goal = sum(sizes) // max(settings.maps, 1)
+    split_bytes = max(settings.split_min_bytes, 1, min(goal, settings.block_bytes))
+    splits: list[Split] = []
+    for path, size in zip(paths, sizes, strict=True):
+        start = 0
+        while not whole_files and path.suffix not in _COMPRESSED and (size - start) / split_bytes > SLACK:
+            splits.append(Split(path, start, split_bytes, len(splits)))
+            start += split_bytes
+            if len(splits) > MOST_SPLITS:
+                raise LabkitError(
+                    f"Splits of {split_bytes:,} bytes would make more than {MOST_SPLITS:,} map tasks. "
+                    "Raise fs.local.block.size or lower mapreduce.job.maps."
+                )
+        splits.append(Split(path, start, size - start, len(splits)))
+    return sorted(splits, key=lambda split: -split.length)
+
+
+def read_blocks(split: Split) -> Iterator[bytes]:
+    """The split's lines, many at a time. A line is never cut between blocks, and LF, CRLF or CR ends it."""
+    at_file_start = split.start == 0
+    unfinished: list[bytes] = []
+    for data in _read_bytes(split):
+        if at_file_start:
+            data, at_file_start = data.removeprefix(codecs.BOM_UTF8), False
+        # A CR at the very end may be half of a CRLF, so it waits for the next block.
+        end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
+        if end:
+            yield b"".join([*unfinished, data[:end]])
+            unfinished.clear()
+        unfinished.append(data[end:])
+    if rest := b"".join(unfinished):
+        yield rest
+
+
+def lines_before(split: Split) -> int:
+    """How many of the file's lines belong to earlier splits."""
+    earlier = Split(split.path, 0, split.start, 0)
+    return sum(len(block.splitlines()) for block in read_blocks(earlier)) if split.start else 0
+
+
+def _read_bytes(split: Split) -> Iterator[bytes]:
+    if opener := _COMPRESSED.get(split.path.suffix):
+        try:
+            with opener(split.path) as packed:
+                yield from iter(lambda: packed.read(BLOCK_BYTES), b"")
+        except (OSError, EOFError, zlib.error) as error:
+            raise LabkitError(f"{split.path.name} cannot be unpacked: {error}.") from error
+        return
+    with split.path.open("rb") as file:
+        # A split leaves its first line to the one before it, and reads on to finish its own last line.
+        begin = _next_line(file, split.start) if split.start else 0
+        end = _next_line(file, split.start + split.length)
+        file.seek(begin)
+        for offset in range(begin, end, BLOCK_BYTES):
+            yield file.read(min(BLOCK_BYTES, end - offset))
+
+
+def _next_line(file: BinaryIO, offset: int) -> int:
+    """Where the first line that starts after `offset` starts."""
+    file.seek(offset)
+    while data := file.read(BLOCK_BYTES):
+        if ending := _LINE_END.search(data):
+            half_crlf = ending.end() == len(data) and data.endswith(b"\r") and file.read(1) == b"\n"
+            return offset + ending.end() + half_crlf
+        offset += len(data)
+    return offset

@@ -1,0 +1,103 @@
+"""What every task has around it: a folder with the cache in it, an environment, counters and a stopwatch."""
+
+import shutil
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from labkit.jobs.adapter import Phase, jobconf_environment, load_phase
+from labkit.jobs.failure import Position, explaining
+from labkit.jobs.sandbox import Console, sandbox
+from labkit.mapreduce.messages import StepContext
+
+
+@dataclass
+class RunningTask:
+    context: StepContext
+    position: Position
+    console: Console
+    job_class: Any = None
+    counters: Counter[str] = field(default_factory=Counter)
+    phase_seconds: dict[str, float] = field(default_factory=dict)
+    started: float = field(default_factory=time.time)
+
+    def start(self, name: str, *more_args: str) -> Phase:
+        """A new instance of the job, as its "mapper", "combiner" or "reducer"."""
+        context = self.context
+        return load_phase(
+            context.job, self.job_class, (*context.plan.task_args, *more_args), context.number, name
+        )
+
+    @contextmanager
+    def timing(self, phase: str) -> Iterator[None]:
+        began = time.perf_counter()
+        yield
+        self.phase_seconds[phase] = self.phase_seconds.get(phase, 0) + time.perf_counter() - began
+
+    def around(self, phase: Phase, calls: Iterator[Any], record: Any) -> Iterator[Any]:
+        """The results of the phase's `_init`, then `calls`, then of its `_final`, as three parts to chain."""
+        position = self.position
+        if phase.init and not phase.all_pairs:
+            position.phase, position.record = f"{phase.name}_init", dict
+            with self.timing("init"):
+                yield [phase.init()]
+        position.phase, position.record = phase.name, record
+        yield calls
+        if phase.final and not phase.all_pairs:
+            position.phase, position.record = f"{phase.name}_final", dict
+            yield [phase.final()]
+
+    def figures(self, main_phase: str) -> dict[str, Any]:
+        """The fields that map and reduce tasks both report. Time not counted elsewhere is the main phase's."""
+        finished = time.time()
+        rest = max(0.0, finished - self.started - sum(self.phase_seconds.values()))
+        return {
+            "counters": dict(self.counters),
+            "started": self.started,
+            "finished": finished,
+            "phase_seconds": self.phase_seconds | {main_phase: rest},
+        }
+
+
+@contextmanager
+def running_task(
+    context: StepContext, kind: str, number: int, jobconf: Mapping[str, str]
+) -> Iterator[RunningTask]:
+    """Set up task `number` of kind "m" or "r", load the job, and clear up afterwards."""
+    task = RunningTask(context, Position("loading the job"), Console())
+    job_id = f"local_{context.number + 1:04}"
+    task_id = f"{job_id}_{kind}_{number:06}"
+    folder = context.folder / f"task_{task_id}"
+    plan = context.plan
+    settings = context.jobconf | {
+        "mapreduce.job.id": f"job_{job_id}",
+        "mapreduce.job.name": plan.name,
+        "mapreduce.task.id": f"task_{task_id}",
+        "mapreduce.task.attempt.id": f"attempt_{task_id}_0",
+        "mapreduce.task.ismap": str(kind == "m").lower(),
+        "mapreduce.task.partition": str(number),
+        "mapreduce.task.output.dir": str(context.folder),
+        "mapreduce.job.local.dir": str(folder),
+        **jobconf,
+    }
+    for what, paths in (("files", plan.cache), ("archives", plan.archives)):
+        settings[f"mapreduce.job.cache.{what}"] = ",".join(f"{path}#{name}" for name, path in paths.items())
+        settings[f"mapreduce.job.cache.local.{what}"] = ",".join(str(folder / name) for name in paths)
+    folder.mkdir()
+    try:
+        # Copies, not links: a job that writes to its cache must not reach the student's own file.
+        for name, path in plan.cache.items():
+            (shutil.copytree if path.is_dir() else shutil.copyfile)(path, folder / name)
+        for name, path in plan.archives.items():
+            shutil.unpack_archive(path, folder / name)
+        with (
+            sandbox(context.job, folder, jobconf_environment(settings) | plan.environment, task.console),
+            explaining(context.job, task.position, task.console),
+        ):
+            task.job_class = context.job.load()
+            yield task
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,55 @@
+"""Starting and stopping child processes in the same way on every system."""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from labkit.errors import JobTimeoutError
+
+
+def start_python(
+    module: str, *args: str, env: dict[str, str] | None = None, **options: Any
+) -> subprocess.Popen[bytes]:
+    """Run one of the kit's modules as a child that Ctrl+C does not reach: its owner decides when it stops."""
+    # -P keeps a student's own csv.py or random.py from standing in for the library's.
+    command = [sys.executable, "-P", "-m", module, *args]
+    environment = os.environ | (env or {})
+    home = Path(__file__).resolve().parents[2]
+    if (home / "pyproject.toml").is_file():
+        # A checkout may be in use without having been installed.
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(home), environment.get("PYTHONPATH")]))
+    new_group = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+    return subprocess.Popen(
+        command, env=environment, start_new_session=True, creationflags=new_group, **options
+    )
+
+
+def kill_children(pid: int) -> None:
+    """Kill everything that a process has started."""
+    import psutil
+
+    with suppress(psutil.Error):
+        for child in psutil.Process(pid).children(recursive=True):
+            with suppress(psutil.Error):
+                child.kill()
+
+
+def kill_tree(process: subprocess.Popen[bytes]) -> None:
+    """Kill a child and everything that it has started, and wait until it is gone."""
+    if process.poll() is None:
+        kill_children(process.pid)
+        process.kill()
+    process.wait()
+
+
+def check_deadline(deadline: float | None) -> None:
+    """Raise if `time.monotonic()` has passed the deadline."""
+    if deadline is not None and time.monotonic() > deadline:
+        raise JobTimeoutError(
+            "The job was still running when its time was up, and was stopped.\n"
+            "Look for a loop that never ends, such as a `while` whose condition never changes."
+        )
