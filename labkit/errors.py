@@ -15,6 +15,18 @@ class UnsupportedError(LabkitError):
     """The job asks for a feature that this engine does not have."""
 
 
+class MissingToolError(LabkitError):
+    """A program or optional package is not installed. The message gives the command that installs it."""
+
+
+class EmptyJobError(LabkitError):
+    """There is no job to run yet."""
+
+
+class JobArgumentError(LabkitError):
+    """The job does not accept the arguments that it was given."""
+
+
 class JobTimeoutError(LabkitError):
     """The job was still running when its time was up, and was stopped."""
 

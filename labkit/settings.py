@@ -16,7 +16,11 @@ SPILL_PERCENT = "mapreduce.map.sort.spill.percent"
 COMBINE_MIN_SPILLS = "mapreduce.map.combine.minspills"
 BLOCK_SIZE = "fs.local.block.size"
 SPLIT_MIN_SIZE = "mapreduce.input.fileinputformat.split.minsize"
+
+# The checks' own probes. Hadoop has no such settings.
 COMBINER_PASSES = "labkit.combiner.passes"
+REPLAY_VALUES = "labkit.values.replay"
+COUNT_CACHE_OPENS = "labkit.cache.count.opens"
 
 # name: (field, least, most)
 _RULES: dict[str, tuple[str, float, float]] = {
@@ -29,6 +33,8 @@ _RULES: dict[str, tuple[str, float, float]] = {
     BLOCK_SIZE: ("block_bytes", 1, 2**63 - 1),
     SPLIT_MIN_SIZE: ("split_min_bytes", 0, 2**63 - 1),
     COMBINER_PASSES: ("combiner_passes", 0, 10),
+    REPLAY_VALUES: ("replay_values", 0, 1),
+    COUNT_CACHE_OPENS: ("count_cache_opens", 0, 1),
 }
 
 # Hadoop still honours these names from its first version, and mrjob's own docs use them.
@@ -57,7 +63,11 @@ class Settings:
     block_bytes: int = 32 * MIB
     split_min_bytes: int = 1
     combiner_passes: int = 1
-    """How often the combiner runs where Hadoop runs it once. The checks try 0 and 2; Hadoop has no such knob."""
+    """How often the combiner runs where Hadoop runs it once."""
+    replay_values: int = 0
+    """1 lets a reducer loop over its values more than once."""
+    count_cache_opens: int = 0
+    """1 counts how often each cache file is opened, in the counter group COUNT_CACHE_OPENS."""
 
     @property
     def buffer_bytes(self) -> int:
@@ -71,7 +81,11 @@ class Settings:
 
     def as_jobconf(self) -> dict[str, str]:
         """Every Hadoop setting here, defaults included."""
-        return {name: str(getattr(self, rule[0])) for name, rule in _RULES.items() if name != COMBINER_PASSES}
+        return {
+            name: str(getattr(self, rule[0]))
+            for name, rule in _RULES.items()
+            if not name.startswith("labkit.")
+        }
 
 
 def merge_jobconf(*layers: Mapping[str, object] | None) -> dict[str, str]:

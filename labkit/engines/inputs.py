@@ -2,21 +2,25 @@
 
 import glob
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from labkit.errors import LabkitError
+from labkit.mapreduce.split import Input
 
-Inputs = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-"""A file, folder or glob, or several."""
+PathLike = str | os.PathLike[str]
+Inputs = PathLike | Iterable[PathLike] | Mapping[str, PathLike]
+"""A file, folder or glob, or several; or files by the name that the job should see."""
 
 
-def find_inputs(inputs: Inputs) -> tuple[Path, ...]:
+def find_inputs(inputs: Inputs) -> tuple[Input, ...]:
     """Every input file, in the order given. Folders and globs give their files by name."""
+    if isinstance(inputs, Mapping):
+        return tuple(Input(file.path, name) for name, path in inputs.items() for file in find_inputs(path))
     names = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
     if not names:
         raise LabkitError("The job has no input. Give it at least one file.")
-    return tuple(file for name in names for file in _files(Path(name).expanduser().absolute()))
+    return tuple(Input.of(file) for name in names for file in _files(Path(name).expanduser().absolute()))
 
 
 def _files(path: Path) -> list[Path]:

@@ -3,28 +3,25 @@
 from labkit.engines.request import Outcome, Request
 from labkit.errors import JobError
 from labkit.jobs.sandbox import cap_printed
-from labkit.mapreduce.messages import StepContext
 from labkit.mapreduce.pipeline import StepResult, run_step
-from labkit.settings import Settings
+from labkit.mapreduce.split import Input
 
 
 def execute(request: Request) -> Outcome:
     results: list[StepResult] = []
-    parts = request.inputs
-    for number, step in enumerate(request.plan.steps):
-        folder = request.folder / f"step-{number}"
-        folder.mkdir()
-        context = StepContext(request.job, request.plan, number, Settings.from_jobconf(step.jobconf), folder)
+    inputs = request.inputs
+    for number in range(len(request.plan.steps)):
+        context = request.start_step(number)
         try:
-            results.append(run_step(context, parts, deadline=request.deadline))
+            results.append(run_step(context, inputs, deadline=request.deadline))
         except JobError as error:
             error.printed = cap_printed("".join(result.printed for result in results) + error.printed)
             raise
-        parts = results[-1].parts
+        inputs = tuple(map(Input.of, results[-1].parts))
     return Outcome(
         engine_detail="labkit's single-machine runner",
         steps=tuple(result.step for result in results),
-        parts=parts,
+        parts=results[-1].parts,
         printed=cap_printed("".join(result.printed for result in results)),
         shuffles={number: result.shuffle for number, result in enumerate(results) if result.shuffle},
     )

@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from labkit.jobs import Job, JobPlan, JobSource
+from labkit.mapreduce.messages import StepContext
+from labkit.mapreduce.split import Input
 from labkit.results import Shuffle, Step
+from labkit.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -16,12 +19,19 @@ class Request:
     """The class or path as the caller gave it."""
     job: JobSource
     plan: JobPlan
-    inputs: tuple[Path, ...]
+    inputs: tuple[Input, ...]
     """Absolute paths of files; folders and globs are already expanded."""
     folder: Path
     """An empty folder for the engine's files. It goes when the run fails, or when its `Run` does."""
     deadline: float | None
     """The `time.monotonic()` at which to stop and raise `JobTimeoutError`."""
+
+    def start_step(self, number: int) -> StepContext:
+        """Make a folder for a step, and gather what its tasks need to know."""
+        folder = self.folder / f"step-{number}"
+        folder.mkdir()
+        settings = Settings.from_jobconf(self.plan.steps[number].jobconf)
+        return StepContext(self.job, self.plan, number, settings, folder)
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ def run(
         engine=engine,
         engine_detail=outcome.engine_detail,
         args=plan.task_args,
-        inputs=tuple(InputFile(path.name, path.stat().st_size) for path in files),
+        inputs=tuple(InputFile(file.name, file.path.stat().st_size) for file in files),
         cache=tuple(
             InputFile(name, path.stat().st_size) for name, path in (plan.cache | plan.archives).items()
         ),

@@ -1,27 +1,27 @@
 """The one place that uses mrjob's private names: asking a job what it needs, and setting it up for a task."""
 
+import inspect
 import logging
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlparse
-from urllib.request import url2pathname
 
 from mrjob.compat import translate_jobconf_for_all_versions
 from mrjob.job import MRJob
+from mrjob.options import _parse_raw_args
 from mrjob.protocol import StandardJSONProtocol
-from mrjob.setup import parse_legacy_hash_path
 from mrjob.step import MRStep
 from mrjob.util import expand_path
 
-from labkit.errors import LabkitError, UnsupportedError
+from labkit.errors import EmptyJobError, JobArgumentError, LabkitError, UnsupportedError
 from labkit.jobs.failure import Position, explaining
 from labkit.jobs.plan import JobPlan, PlanRequest, StepPlan
 from labkit.jobs.sandbox import Console, sandbox
 from labkit.jobs.source import JobSource
 from labkit.settings import merge_jobconf
+from labkit.units import parse_path
 
 # Its warnings are about where mrjob's own runners put files.
 logging.getLogger("mrjob").addHandler(logging.NullHandler())
@@ -41,8 +41,10 @@ class Phase:
     final: Callable[..., Any] | None
     read: Callable[[bytes], tuple[Any, Any]]
     write: Callable[[Any, Any], bytes]
-    all_pairs: Callable[[Any], Any] | None
-    """Takes the place of init, main and final: the job's own `map_pairs` or the like, or its `mapper_raw`."""
+    all_pairs: Callable[[Any], Any]
+    """mrjob's `map_pairs` or the like: init, main and final in one, from pairs to pairs."""
+    is_opaque: bool
+    """Whether only `all_pairs` will do, because the job overrides it or has a `mapper_raw`."""
 
 
 def describe(request: PlanRequest, _report: object = None) -> JobPlan:
@@ -55,23 +57,16 @@ def describe(request: PlanRequest, _report: object = None) -> JobPlan:
         job = _instantiate(source, source.load(), request.args)
         _refuse_what_needs_java_or_a_shell(job)
         cache: dict[str, Path] = {}
-        task_args = [
-            _add_to_cache(cache, word) if isinstance(word, dict) else word
-            for word in job._non_option_kwargs()["extra_args"]
-        ]
-        for path in (
-            *(job.options.upload_files or ()),
-            *job.files(),
-            *(job.options.upload_dirs or ()),
-            *job.dirs(),
-        ):
-            _add_to_cache(cache, parse_legacy_hash_path("file", path.rstrip("/")))
+        task_args = _task_args(job, cache)
+        options = job.options
+        for path in (*(options.upload_files or ()), *job.files(), *(options.upload_dirs or ()), *job.dirs()):
+            _add_to_cache(cache, path)
         archives: dict[str, Path] = {}
-        for path in (*(job.options.upload_archives or ()), *job.archives()):
-            _add_to_cache(archives, parse_legacy_hash_path("archive", path))
+        for path in (*(options.upload_archives or ()), *job.archives()):
+            _add_to_cache(archives, path)
         return JobPlan(
             name=type(job).__name__,
-            steps=tuple(_step_plan(job, step, request.jobconf) for step in job._steps_desc()),
+            steps=tuple(_step_plan(job, number, request.jobconf) for number in range(len(job.steps()))),
             task_args=tuple(task_args),
             cache=cache,
             archives=archives,
@@ -95,7 +90,8 @@ def load_phase(
         step[name],
         step[f"{name}_final"],
         *job.pick_protocols(step_number, name),
-        all_pairs=(lambda pairs: getattr(job, method)(pairs, step_number)) if whole else None,
+        all_pairs=lambda pairs: getattr(job, method)(pairs, step_number),
+        is_opaque=bool(whole),
     )
 
 
@@ -121,7 +117,7 @@ def _instantiate(source: JobSource, job_class: type, args: tuple[str, ...]) -> A
             r"unrecognized arguments|argument |the following arguments|ambiguous option", str(error)
         ):
             raise
-        raise LabkitError(
+        raise JobArgumentError(
             f"{job_class.__name__} does not accept its arguments: {error}.\n"
             "A job declares each one in configure_args, with add_passthru_arg or add_file_arg."
         ) from error
@@ -137,7 +133,9 @@ def _overrides(job: Any, method: str) -> bool:
 def _refuse_what_needs_java_or_a_shell(job: Any) -> None:
     steps = job.steps()
     if not steps:
-        raise LabkitError(f"{type(job).__name__} has nothing to run. Give it a mapper, a reducer or steps().")
+        raise EmptyJobError(
+            f"{type(job).__name__} has nothing to run. Give it a mapper, a reducer or steps()."
+        )
     if job.options.args:
         raise LabkitError(
             f"{job.options.args[0]!r} is among the job's arguments. Give it as an input instead."
@@ -172,23 +170,46 @@ def _refuse_what_needs_java_or_a_shell(job: Any) -> None:
         )
 
 
-def _step_plan(job: Any, step: dict[str, Any], jobconf: Mapping[str, object]) -> StepPlan:
-    merged = merge_jobconf(job.jobconf(), job.options.jobconf, jobconf, step.get("jobconf"))
+def _step_plan(job: Any, number: int, jobconf: Mapping[str, object]) -> StepPlan:
+    step = job.steps()[number]
+    parts = step.description(number)
+    merged = merge_jobconf(job.jobconf(), job.options.jobconf, jobconf, step["jobconf"])
     for name in filter(_JAVA_SETTINGS.match, merged):
         raise UnsupportedError(
             f"labkit does not support the setting {name}. SORT_VALUES gives a secondary sort."
         )
-    return StepPlan("mapper" in step, "combiner" in step, "reducer" in step, "input_manifest" in step, merged)
+    stubs = tuple(name for name in ("mapper_init", "mapper", "reducer") if _is_stub(step[name]))
+    return StepPlan(
+        "mapper" in parts, "combiner" in parts, "reducer" in parts, "input_manifest" in parts, merged, stubs
+    )
 
 
-def _add_to_cache(cache: dict[str, Path], entry: dict[str, Any]) -> str:
-    """Note a file to ship, and return the name that it has in a task's folder."""
-    text, name = entry["path"], entry["name"]
-    if name and Path(f"{text}#{name}").exists():
-        text, name = f"{text}#{name}", None
-    path = Path(
-        url2pathname(urlparse(text).path) if text.startswith("file:") else expand_path(text)
-    ).absolute()
+def _is_stub(function: object) -> bool:
+    """Whether a function's body is only `...`, `pass`, `return` or `raise NotImplementedError`."""
+    code = getattr(function, "__code__", None)
+    return bool(
+        code and set(code.co_names) <= {"NotImplementedError"} and not inspect.isgeneratorfunction(function)
+    )
+
+
+def _task_args(job: Any, cache: dict[str, Path]) -> list[str]:
+    """The job's own arguments, with each file argument shipped and given by its name in the cache."""
+    words = []
+    for dest, switch, values in _parse_raw_args(job.arg_parser, job._cl_args):
+        if dest in job._file_arg_dests:
+            words += [switch, _add_to_cache(cache, values[0])]
+        elif dest in job._passthru_arg_dests:
+            joined = switch and len(values) == 1 and values[0].startswith("-")
+            words += [f"{switch}={values[0]}"] if joined else [*filter(None, [switch]), *values]
+    return words
+
+
+def _add_to_cache(cache: dict[str, Path], text: str) -> str:
+    """Note a file to ship, given as PATH or PATH#NAME, and return the name that it has in a task's folder."""
+    name = ""
+    if "#" in text and not Path(text).exists():
+        text, _, name = text.rpartition("#")
+    path = parse_path(text if Path(text).exists() else expand_path(text))
     if not path.exists():
         raise LabkitError(f"The cache file {path} does not exist. Check the path; no task has started.")
     wanted = Path(name or path.name)

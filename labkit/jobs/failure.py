@@ -36,6 +36,11 @@ _ADVICE = (
     ("TypeError", "unhashable type: 'list'", "A tuple arrives as a list. Turn it back with tuple(...)."),
     ("TypeError", "has no len()", "`values` is a stream, not a list. Make one first: values = list(values)."),
     ("TypeError", "object is not subscriptable", "If this is `values`, make it a list first: list(values)."),
+    (
+        "TypeError",
+        "'str'",
+        "One side is still text. Convert it with float(), or declare the argument with type=float.",
+    ),
     ("TypeError", "positional argument", "Write mapper(self, key, line) and reducer(self, key, values)."),
     ("ValueError", "empty", "This key has no such values. Check for that before taking min() or max()."),
     ("ZeroDivisionError", "", "There is nothing to divide by here. Check the count before dividing."),

@@ -18,7 +18,7 @@ from labkit.errors import LabkitError
 from labkit.jobs.protocols import CHUNK_BYTES, Calls, LineWriter, json_writer
 
 FIRST_CALLS = 256
-MOST_PAIRS = 4096
+BATCH_PAIRS = 256
 
 _CONTAINERS = {tuple, list, dict}
 _PLAIN = {str, int, float, bool, type(None), *_CONTAINERS}
@@ -33,28 +33,31 @@ class NeedsSecondAttempt(LabkitError):
 def json_chunks(calls: Calls, writer: LineWriter) -> Iterator[bytes]:
     """The lines of all the calls' pairs, in chunks."""
     calls = iter(calls)
-    # The first few go the ordinary way. They tell us how long a line is, and whether batches will suit.
-    count, suits = 1, True
+    # The first few go the ordinary way, and tell us whether batches will suit this job.
+    suits = True
     for chunk in writer.chunks(islice(calls, FIRST_CALLS)):
-        count, suits = (
-            _pairs_per_chunk(chunk.count(b"\n"), len(chunk)),
-            suits and not _NULL_LIKE.search(chunk),
-        )
+        suits = suits and not _NULL_LIKE.search(chunk)
         yield chunk
     if not suits:
         yield from writer.chunks(calls)
         return
     pairs = chain.from_iterable(filter(None, calls))
-    while chunk := _write_batch(islice(pairs, count)):
-        yield chunk
-        count = min(_pairs_per_chunk(count, len(chunk)), 8 * count)
+    compact, exact = bytearray(), bytearray()
+    while True:
+        text, is_exact = _write_batch(islice(pairs, BATCH_PAIRS))
+        if compact and (is_exact or not text or len(compact) > CHUNK_BYTES):
+            exact += _add_spaces(compact) or _rewrite(compact)
+            compact.clear()
+        (exact if is_exact else compact).extend(text)
+        if exact and (not text or len(exact) > CHUNK_BYTES):
+            yield bytes(exact)
+            exact.clear()
+        if not text:
+            return
 
 
-def _pairs_per_chunk(pairs: int, size: int) -> int:
-    return max(1, min(MOST_PAIRS, pairs * CHUNK_BYTES // size))
-
-
-def _write_batch(pairs: Iterator[Any]) -> bytes:
+def _write_batch(pairs: Iterator[Any]) -> tuple[bytes, bool]:
+    """The pairs as the protocol's exact lines (True), or as alternate lines of compact JSON (False)."""
     now, later = tee(pairs)
     try:
         # Each key and value is written before the mapper goes on, so it may then change a list it yielded.
@@ -64,18 +67,23 @@ def _write_batch(pairs: Iterator[Any]) -> bytes:
             raise  # It came from the mapper, not from the encoder.
         compact = b"null"
     kept = list(later)
-    if b"null" in compact or not _all_plain(kept):
+    try:
+        if not _has_null(compact) and _all_plain(kept):
+            return compact, False
         # Only the pairs themselves can tell None from NaN, or a list from a set.
-        try:
-            hash(tuple(kept))  # Fails on a list or dict, which may have changed since.
-            return _one_by_one(kept)
-        except (TypeError, ValueError) as error:
-            raise NeedsSecondAttempt from error
-    spaced = _add_spaces(compact)
-    if spaced is None:
-        items = iter(msgspec.json.Decoder().decode_lines(compact))
-        return _one_by_one(list(zip(items, items, strict=True)))
-    return spaced
+        hash(tuple(kept))  # Fails on a list or dict, which may have changed since.
+        return _one_by_one(kept), True
+    except (TypeError, ValueError) as error:
+        raise NeedsSecondAttempt from error
+
+
+def _has_null(text: bytes) -> bool:
+    return ord("l") in text and b"null" in text  # Looking for one byte is many times faster.
+
+
+def _rewrite(compact: bytearray) -> bytes:
+    items = iter(msgspec.json.Decoder().decode_lines(compact))
+    return _one_by_one(list(zip(items, items, strict=True)))
 
 
 def _one_by_one(pairs: list[Any]) -> bytes:
@@ -84,7 +92,7 @@ def _one_by_one(pairs: list[Any]) -> bytes:
 
 def _all_plain(pairs: list[Any]) -> bool:
     """Whether these are all pairs, made at every depth of the types on which the two encoders agree."""
-    if not (set(map(type, pairs)) <= {tuple} and set(map(len, pairs)) <= {2}):
+    if not set(map(len, pairs)) <= {2}:
         return False
     level = pairs
     for _depth in range(20):
@@ -101,7 +109,7 @@ def _all_plain(pairs: list[Any]) -> bool:
     return False
 
 
-def _add_spaces(compact: bytes) -> bytes | None:
+def _add_spaces(compact: bytearray) -> bytes | None:
     """Turn alternate lines of keys and values into the protocol's lines; None if spaces are not enough."""
     if not compact.isascii() or b"\\" in compact or b"\x7f" in compact:
         return None

@@ -1,5 +1,6 @@
 """What a job asks for: its steps, settings, arguments and cache files."""
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +24,8 @@ class StepPlan:
     """True for `mapper_raw`."""
     jobconf: dict[str, str]
     """The job's JOBCONF, the caller's settings and the step's own, merged."""
+    stubs: tuple[str, ...]
+    """The step's functions that have no code in them yet, such as "reducer"."""
 
 
 @dataclass(frozen=True)
@@ -40,3 +43,13 @@ class JobPlan:
     sorts_values: bool
     writes_json: bool
     """Whether the output protocol is mrjob's default one."""
+
+    def copy_cache_to(self, folder: Path) -> None:
+        """Copies, not links: a job that writes to its cache must not reach the student's own file."""
+        for name, path in self.cache.items():
+            if path.is_dir():
+                shutil.copytree(path, folder / name)
+            else:
+                shutil.copyfile(path, folder / name)
+        for name, path in self.archives.items():
+            shutil.unpack_archive(path, folder / name)

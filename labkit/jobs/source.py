@@ -1,6 +1,9 @@
 """A job in a form that can travel to another process: a script's text, or a pickled class."""
 
+import importlib.machinery
+import io
 import linecache
+import marshal
 import os
 import pickle
 import sys
@@ -11,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from labkit.errors import LabkitError
+from labkit.errors import EmptyJobError, LabkitError
 
 Job = type | str | os.PathLike[str]
 """An MRJob class, or the path of a script that defines one."""
@@ -40,7 +43,8 @@ class JobSource:
     def load(self) -> Any:
         """Build the class afresh, so that no task sees what another left in its attributes or globals."""
         if self.pickled is not None:
-            job_class, *local_classes = pickle.loads(self.pickled)
+            unpickler = pickle.Unpickler(io.BytesIO(self.pickled))
+            job_class, local_classes = unpickler.load(), unpickler.load()
             if os.getpid() != self.owner_pid:
                 # PickleProtocol finds a record's class by name.
                 vars(sys.modules["__main__"]).update({each.__name__: each for each in local_classes})
@@ -55,7 +59,7 @@ def job_source(job: Job) -> JobSource:
     """Take the snapshot. A script is only read here; it first runs in a worker."""
     if isinstance(job, str | os.PathLike):
         path = Path(job).expanduser().resolve()
-        texts, pickled = {str(path): _read_script(path)}, None
+        texts, pickled = {str(path): read_script(path)}, None
     else:
         path, texts, pickled = _pickle_class(job)
     import_path = (str(path.parent), *(str(Path(folder).resolve()) for folder in sys.path))
@@ -67,7 +71,7 @@ def is_library_file(filename: str) -> bool:
     return filename.startswith((*_LIBRARY_FOLDERS, _KIT_FOLDER, "<frozen")) or "site-packages" in filename
 
 
-def _read_script(path: Path) -> str:
+def read_script(path: Path) -> str:
     if not path.is_file():
         raise LabkitError(f"There is no job script at {path}.")
     try:
@@ -92,7 +96,7 @@ def _job_class_in(module: types.ModuleType, text: str) -> type:
             return candidates.pop()
     name = Path(module.__file__ or "").name
     if not found:
-        raise LabkitError(f"{name} has no job in it. Define a class that inherits from MRJob.")
+        raise EmptyJobError(f"{name} has no job in it. Define a class that inherits from MRJob.")
     raise LabkitError(
         f"{name} has several jobs: {', '.join(found)}. End it with\n"
         f'  if __name__ == "__main__":\n      {next(iter(found))}.run()'
@@ -100,9 +104,6 @@ def _job_class_in(module: types.ModuleType, text: str) -> type:
 
 
 def _pickle_class(job_class: type) -> tuple[Path, dict[str, str], bytes]:
-    import importlib.machinery
-    import io
-
     import cloudpickle
 
     if not (isinstance(job_class, type) and any(base.__name__ == "MRJob" for base in job_class.__mro__)):
@@ -114,12 +115,15 @@ def _pickle_class(job_class: type) -> tuple[Path, dict[str, str], bytes]:
     file = getattr(module, "__file__", None)
     filenames = {file} if file else set()
     local_classes = []
+    pickled = io.BytesIO()
 
     class Collector(cloudpickle.Pickler):
         def reducer_override(self, thing: object) -> Any:
             if isinstance(thing, types.CodeType):
                 filenames.add(thing.co_filename)
-            elif isinstance(thing, type) and thing.__module__ == "__main__":
+                # cloudpickle would drop the file name, by which an error finds the student's line.
+                return marshal.loads, (marshal.dumps(thing),)
+            if isinstance(thing, type) and thing.__module__ == "__main__":
                 local_classes.append(thing)
             return super().reducer_override(thing)
 
@@ -134,8 +138,9 @@ def _pickle_class(job_class: type) -> tuple[Path, dict[str, str], bytes]:
     if whole:
         cloudpickle.register_pickle_by_value(module)
     try:
-        Collector(io.BytesIO()).dump(job_class)
-        pickled = cloudpickle.dumps([job_class, *local_classes])
+        pickler = Collector(pickled)
+        pickler.dump(job_class)
+        pickler.dump(local_classes)
     except (pickle.PicklingError, TypeError) as error:
         raise LabkitError(
             f"{job_class.__name__} uses something that cannot be sent to a task: {error}.\n"
@@ -145,4 +150,4 @@ def _pickle_class(job_class: type) -> tuple[Path, dict[str, str], bytes]:
         if whole:
             cloudpickle.unregister_pickle_by_value(module)
     texts = {name: "".join(linecache.getlines(name)) for name in filenames}
-    return Path(file or "notebook.py").resolve(), texts, pickled
+    return Path(file or "notebook.py").resolve(), texts, pickled.getvalue()

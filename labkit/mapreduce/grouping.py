@@ -57,6 +57,16 @@ def by_key(
                 yield pa.record_batch([keys, take(groups["origin"], rows), ones, rests], schema=GROUPS)
 
 
+class _Replay:
+    """Values that start again at each loop. If that mends a job, the job reads its values twice."""
+
+    def __init__(self, values: Iterable[Any]) -> None:
+        self._values = list(values)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._values)
+
+
 class GroupFeeder:
     """Turns sorted groups into calls of the job's reducer or combiner, decoding values as they are needed."""
 
@@ -77,18 +87,19 @@ class GroupFeeder:
 
     def _main_calls(self, mark: Callable[[int], None] | None) -> Iterator[Any]:
         pieces = self._pieces()
-        if self.phase.all_pairs:
+        if self.phase.is_opaque:
             yield self.phase.all_pairs((key, value) for key, values, _, _ in pieces for value in values)
             for _ in pieces:  # Hadoop counts every record, read or not.
                 pass
             return
-        reduce, values_of = self.phase.main, itemgetter(1)
+        reduce, values_of, replay = self.phase.main, itemgetter(1), self.task.context.settings.replay_values
         # As in mrjob, a group is a run of keys that are equal once decoded.
         for key, group in groupby(pieces, itemgetter(0)):
             _, values, self._key, number = next(group)
             if mark:
                 mark(number)
-            yield reduce(key, chain(values, chain.from_iterable(map(values_of, group))))
+            stream = chain(values, chain.from_iterable(map(values_of, group)))
+            yield reduce(key, _Replay(stream) if replay else stream)
         if mark:
             mark(-1)
 

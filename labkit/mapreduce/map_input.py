@@ -37,12 +37,11 @@ class LineFeeder:
     def calls(self, mapper: Phase) -> Calls:
         """What `mapper_init`, each call of the mapper, and `mapper_final` returned."""
         if self.task.context.step.reads_whole_files:
-            assert mapper.all_pairs
             self.lines_read = 1  # Hadoop's input is then a list of files, one to a line.
             self.task.position.phase = "mapper_raw"
-            self.task.position.record = lambda: {"input_file": self.split.path.name}
+            self.task.position.record = lambda: {"input_file": self.split.file.name}
             return [mapper.all_pairs(())]
-        if mapper.all_pairs:
+        if mapper.is_opaque:
             pairs = chain.from_iterable(self._pairs(mapper, block) for block in self.blocks())
             calls: Iterator[Any] = map(mapper.all_pairs, [pairs])
         else:
@@ -54,9 +53,9 @@ class LineFeeder:
         unread = length_hint(self._unread)
         lines = self._block.splitlines()
         if unread >= len(lines):
-            return {"input_file": self.split.path.name}
+            return {"input_file": self.split.file.name}
         return {
-            "input_file": self.split.path.name,
+            "input_file": self.split.file.name,
             "input_line_number": lines_before(self.split) + self.lines_read - unread,
             "input_text": lines[-1 - unread].decode(errors="replace"),
         }

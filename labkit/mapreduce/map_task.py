@@ -22,12 +22,7 @@ def run_map_task(order: MapOrder, report: Callable[[int], None]) -> MapResult:
 def _attempt(order: MapOrder, report: Callable[[int], None], *, in_batches: bool) -> MapResult:
     context, split = order.context, order.split
     part = context.folder / f"part-m-{order.number:05}"
-    jobconf = {
-        "mapreduce.map.input.file": f"file://{split.path.as_posix()}",
-        "mapreduce.map.input.start": str(split.start),
-        "mapreduce.map.input.length": str(split.length),
-    }
-    with running_task(context, "m", order.number, jobconf) as task:
+    with running_task(context, "m", order.number, split.jobconf) as task:
         feeder = LineFeeder(task, split, report)
         tracer = Tracer(feeder) if order.traced else None
         chunks = _mapper_output(task, feeder, tracer, in_batches=in_batches)
@@ -46,7 +41,7 @@ def _attempt(order: MapOrder, report: Callable[[int], None], *, in_batches: bool
     task.counters.update(MAP_INPUT_RECORDS=feeder.lines_read, BYTES_READ=split.length)
     record = MapTask(
         number=order.number,
-        file=split.path.name,
+        file=split.file.name,
         start=split.start,
         length=split.length,
         spills=tuple(output.spills),
@@ -66,7 +61,7 @@ def _mapper_output(
     step = task.context.step
     if not step.has_mapper:
         return feeder.unchanged()
-    mapper = task.start("mapper", *[str(feeder.split.path)] * (2 if step.reads_whole_files else 0))
+    mapper = task.start("mapper", *feeder.split.file.raw_args if step.reads_whole_files else ())
     calls, writer = feeder.calls(mapper), LineWriter(mapper.write, task.position)
     if tracer:
         return tracer.chunks(calls, writer)

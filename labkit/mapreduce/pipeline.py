@@ -6,9 +6,9 @@ from pathlib import Path
 
 from labkit.mapreduce.kept import KeptShuffle
 from labkit.mapreduce.messages import MapOrder, MapResult, ReduceOrder, ReduceResult, StepContext
-from labkit.mapreduce.split import plan_splits
+from labkit.mapreduce.split import Input, plan_splits
 from labkit.progress import progress_bar
-from labkit.results import Step, add_counters
+from labkit.results import Step, add_counters, add_job_counters
 from labkit.workers import run_tasks
 
 TRACED_INPUT_BYTES = 2**13
@@ -23,7 +23,7 @@ class StepResult:
     printed: str
 
 
-def run_step(context: StepContext, inputs: Sequence[Path], *, deadline: float | None) -> StepResult:
+def run_step(context: StepContext, inputs: Sequence[Input], *, deadline: float | None) -> StepResult:
     """Split, map, shuffle, reduce."""
     splits = plan_splits(inputs, context.settings, whole_files=context.step.reads_whole_files)
     input_bytes = sum(split.length for split in splits)
@@ -59,7 +59,7 @@ def run_step(context: StepContext, inputs: Sequence[Path], *, deadline: float | 
         for spill_file in context.folder.glob("spills-*"):
             spill_file.unlink()
         return _result(context, maps, reduces, parts, None)
-    files = [split.path.name for split in sorted(splits, key=lambda split: split.order)]
+    files = [split.file.name for split in sorted(splits, key=lambda split: split.order)]
     shuffle = KeptShuffle([order.runs for order in orders], parts, files, context.plan.sorts_values)
     return _result(context, maps, reduces, parts, shuffle)
 
@@ -82,16 +82,15 @@ def _result(
     shuffle: KeptShuffle | None,
 ) -> StepResult:
     results: list[MapResult | ReduceResult] = [*maps, *reduces]
-    groups = sorted({group for result in results for group in result.job_counters})
     step = Step(
         counters=add_counters(result.task.counters for result in results),
-        job_counters={
-            group: add_counters(result.job_counters.get(group, {}) for result in results) for group in groups
-        },
+        job_counters=add_job_counters(result.job_counters for result in results),
         jobconf=context.jobconf,
         maps=tuple(result.task for result in maps),
         reduces=tuple(result.task for result in reduces),
         has_combiner=context.step.has_combiner,
         sorts_values=context.plan.sorts_values,
     )
-    return StepResult(step, parts, shuffle, "".join(result.printed for result in results))
+    in_input_order = sorted(maps, key=lambda result: (result.task.file, result.task.start))
+    printed = [result.printed for result in in_input_order] + [result.printed for result in reduces]
+    return StepResult(step, parts, shuffle, "".join(printed))

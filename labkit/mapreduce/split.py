@@ -23,31 +23,59 @@ _LINE_END = re.compile(rb"\r\n?|\n")
 
 
 @dataclass(frozen=True)
-class Split:
+class Input:
     path: Path
+    name: str
+    """The file name that the job is told. It lets "sales data-set.csv" be read as sales.csv with no copy."""
+
+    @classmethod
+    def of(cls, path: Path) -> "Input":
+        return cls(path, path.name)
+
+    @property
+    def uri(self) -> str:
+        return "file:///" + self.path.with_name(self.name).as_posix().lstrip("/")
+
+    @property
+    def raw_args(self) -> tuple[str, str]:
+        """The path and the URI that `mapper_raw` is given."""
+        return str(self.path), str(self.path.with_name(self.name))
+
+
+@dataclass(frozen=True)
+class Split:
+    file: Input
     start: int
     length: int
     order: int
     """Its place in the input, counting through the files in the order given."""
 
+    @property
+    def jobconf(self) -> dict[str, str]:
+        """What Hadoop tells a map task about its split."""
+        told = {"file": self.file.uri, "start": self.start, "length": self.length}
+        return {f"mapreduce.map.input.{name}": str(value) for name, value in told.items()}
 
-def plan_splits(paths: Sequence[Path], settings: Settings, *, whole_files: bool = False) -> list[Split]:
+
+def plan_splits(files: Sequence[Input], settings: Settings, *, whole_files: bool = False) -> list[Split]:
     """Cut files into byte ranges by Streaming's rule. They come in task order: the longest first."""
-    sizes = [path.stat().st_size for path in paths]
+    sizes = [file.path.stat().st_size for file in files]
     goal = sum(sizes) // max(settings.maps, 1)
     split_bytes = max(settings.split_min_bytes, 1, min(goal, settings.block_bytes))
     splits: list[Split] = []
-    for path, size in zip(paths, sizes, strict=True):
+    for file, size in zip(files, sizes, strict=True):
         start = 0
-        while not whole_files and path.suffix not in _COMPRESSED and (size - start) / split_bytes > SLACK:
-            splits.append(Split(path, start, split_bytes, len(splits)))
+        while (
+            not whole_files and file.path.suffix not in _COMPRESSED and (size - start) / split_bytes > SLACK
+        ):
+            splits.append(Split(file, start, split_bytes, len(splits)))
             start += split_bytes
             if len(splits) > MOST_SPLITS:
                 raise LabkitError(
                     f"Splits of {split_bytes:,} bytes would make more than {MOST_SPLITS:,} map tasks. "
                     "Raise fs.local.block.size or lower mapreduce.job.maps."
                 )
-        splits.append(Split(path, start, size - start, len(splits)))
+        splits.append(Split(file, start, size - start, len(splits)))
     return sorted(splits, key=lambda split: -split.length)
 
 
@@ -70,19 +98,19 @@ def read_blocks(split: Split) -> Iterator[bytes]:
 
 def lines_before(split: Split) -> int:
     """How many of the file's lines belong to earlier splits."""
-    earlier = Split(split.path, 0, split.start, 0)
+    earlier = Split(split.file, 0, split.start, 0)
     return sum(len(block.splitlines()) for block in read_blocks(earlier)) if split.start else 0
 
 
 def _read_bytes(split: Split) -> Iterator[bytes]:
-    if opener := _COMPRESSED.get(split.path.suffix):
+    if opener := _COMPRESSED.get(split.file.path.suffix):
         try:
-            with opener(split.path) as packed:
+            with opener(split.file.path) as packed:
                 yield from iter(lambda: packed.read(BLOCK_BYTES), b"")
         except (OSError, EOFError, zlib.error) as error:
-            raise LabkitError(f"{split.path.name} cannot be unpacked: {error}.") from error
+            raise LabkitError(f"{split.file.name} cannot be unpacked: {error}.") from error
         return
-    with split.path.open("rb") as file:
+    with split.file.path.open("rb") as file:
         # A split leaves its first line to the one before it, and reads on to finish its own last line.
         begin = _next_line(file, split.start) if split.start else 0
         end = _next_line(file, split.start + split.length)

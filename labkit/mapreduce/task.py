@@ -1,17 +1,22 @@
 """What every task has around it: a folder with the cache in it, an environment, counters and a stopwatch."""
 
+import os
 import shutil
+import sys
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from labkit.jobs.adapter import Phase, jobconf_environment, load_phase
 from labkit.jobs.failure import Position, explaining
 from labkit.jobs.sandbox import Console, sandbox
 from labkit.mapreduce.messages import StepContext
+from labkit.settings import COUNT_CACHE_OPENS
 
 
 @dataclass
@@ -40,13 +45,13 @@ class RunningTask:
     def around(self, phase: Phase, calls: Iterator[Any], record: Any) -> Iterator[Any]:
         """The results of the phase's `_init`, then `calls`, then of its `_final`, as three parts to chain."""
         position = self.position
-        if phase.init and not phase.all_pairs:
+        if phase.init and not phase.is_opaque:
             position.phase, position.record = f"{phase.name}_init", dict
             with self.timing("init"):
                 yield [phase.init()]
         position.phase, position.record = phase.name, record
         yield calls
-        if phase.final and not phase.all_pairs:
+        if phase.final and not phase.is_opaque:
             position.phase, position.record = f"{phase.name}_final", dict
             yield [phase.final()]
 
@@ -88,16 +93,35 @@ def running_task(
         settings[f"mapreduce.job.cache.local.{what}"] = ",".join(str(folder / name) for name in paths)
     folder.mkdir()
     try:
-        # Copies, not links: a job that writes to its cache must not reach the student's own file.
-        for name, path in plan.cache.items():
-            (shutil.copytree if path.is_dir() else shutil.copyfile)(path, folder / name)
-        for name, path in plan.archives.items():
-            shutil.unpack_archive(path, folder / name)
+        plan.copy_cache_to(folder)
         with (
             sandbox(context.job, folder, jobconf_environment(settings) | plan.environment, task.console),
             explaining(context.job, task.position, task.console),
         ):
+            if context.settings.count_cache_opens:
+                _watch_opens().update({str(folder / name): 0 for name in plan.cache})
             task.job_class = context.job.load()
             yield task
+        if context.settings.count_cache_opens:
+            task.console.counters[COUNT_CACHE_OPENS] = {
+                Path(path).name: n for path, n in _watch_opens().items()
+            }
     finally:
+        if context.settings.count_cache_opens:
+            _watch_opens().clear()
         shutil.rmtree(folder, ignore_errors=True)
+
+
+@cache
+def _watch_opens() -> dict[str, int]:
+    """Counts of how often each path in the dict is opened. An audit hook cannot be removed, so there is one."""
+    counts: dict[str, int] = {}
+
+    def hook(event: str, details: tuple[Any, ...]) -> None:
+        if counts and event == "open" and not isinstance(details[0], int):
+            path = os.path.realpath(os.fsdecode(details[0]))
+            if path in counts:
+                counts[path] += 1
+
+    sys.addaudithook(hook)
+    return counts

@@ -14,6 +14,7 @@ from labkit.results.tasks import (
     TracedLine,
     TracedRecord,
     add_counters,
+    add_job_counters,
 )
 
 __all__ = [
@@ -31,4 +32,5 @@ __all__ = [
     "TracedLine",
     "TracedRecord",
     "add_counters",
+    "add_job_counters",
 ]

@@ -136,3 +136,12 @@ def add_counters(counters: Iterable[Mapping[str, int]]) -> dict[str, int]:
         for name, amount in each.items():
             total[name] = total.get(name, 0) + amount
     return total
+
+
+def add_job_counters(counters: Iterable[Mapping[str, Mapping[str, int]]]) -> dict[str, dict[str, int]]:
+    """Sum a job's own counters, by group and name."""
+    total: dict[str, dict[str, int]] = {}
+    for each in counters:
+        for group, counts in each.items():
+            total[group] = add_counters([total.get(group, {}), counts])
+    return total

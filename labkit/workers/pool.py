@@ -82,6 +82,11 @@ def warm_up() -> None:
         _idle.extend(Worker() for _ in range(worker_count() - len(_idle)))
 
 
+def wait_until_ready() -> None:
+    """Return once every worker has started, so that a time limit is not spent on a slow start."""
+    run_tasks("operator:is_", [None] * worker_count())
+
+
 def run_tasks(
     function: str,
     arguments: Sequence[object],

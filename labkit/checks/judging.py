@@ -1,0 +1,134 @@
+"""`labkit.check`: try the job in every way that should not matter, and report the first that does."""
+
+import dataclasses
+import time
+from collections import Counter
+
+from labkit import workspace
+from labkit.checks.mistakes import MISTAKES
+from labkit.checks.symptoms import Finding, diagnose, wasteful
+from labkit.checks.traps import Key, trap_tables, written
+from labkit.checks.trials import BASE, TIME_LIMIT_SECONDS, Result, Trials
+from labkit.checks.verdict import CORRECT, NOT_STARTED, WRONG, Verdict
+from labkit.engines.running import plan_job
+from labkit.errors import EmptyJobError, JobArgumentError, JobTimeoutError, LabkitError
+from labkit.jobs import Job, job_source
+from labkit.joins.answer import agrees
+from labkit.joins.rows import Row
+from labkit.joins.runners import exercise_name, job_inputs
+from labkit.joins.saved import save_job
+from labkit.units import plural
+from labkit.workers import wait_until_ready
+from labkit.workers.scratch import Scratch
+
+
+def check(exercise: str, job: Job, *, save: bool = False, seed: int = 1) -> Verdict:
+    """Judge a job for exercise "6.1" or "6.2": not started, wrong or correct.
+
+    With `save`, the job is also written to the workspace as the script to hand in. `seed` picks the trap tables.
+    """
+    exercise = exercise_name(exercise)
+    verdict = _judge(exercise, job, seed)
+    if save and verdict.status != NOT_STARTED:
+        save_job(exercise, job)
+        saved = f"Saved as work/{workspace.JOB_FILES[exercise]}."
+        return dataclasses.replace(verdict, message=f"{verdict.message} {saved}") if verdict else verdict
+    return verdict
+
+
+def _judge(exercise: str, job: Job, seed: int) -> Verdict:
+    subject, source = f"Exercise {exercise}", job_source(job)
+    wait_until_ready()
+    with Scratch() as folder:
+        _, args = job_inputs(exercise, *trap_tables(seed).write(folder), BASE.threshold)
+        try:
+            plan = plan_job(source, tuple(args), None, deadline=time.monotonic() + TIME_LIMIT_SECONDS)
+            first = plan.steps[0]
+            if "mapper" in first.stubs and ("reducer" in first.stubs or not first.has_reducer):
+                raise EmptyJobError("Write the job where the `...` are, run that cell, and check again.")
+            return _try_everything(subject, Trials(exercise, job, plan, folder, seed))
+        except EmptyJobError as error:
+            return Verdict(subject, NOT_STARTED, str(error))
+        except JobTimeoutError:
+            return _named(subject, "never ends", f"The limit for one run is {TIME_LIMIT_SECONDS} seconds.")
+        except JobArgumentError as error:
+            reason = str(error.__cause__)
+            if not reason.startswith("unrecognized"):
+                return Verdict(subject, WRONG, "The job does not accept its arguments.", evidence=reason)
+            return _named(
+                subject, "no threshold argument" if "--threshold" in reason else "no cache argument", ""
+            )
+        except LabkitError as error:
+            return Verdict(subject, WRONG, "The job cannot be run.", evidence=str(error))
+
+
+def _try_everything(subject: str, trials: Trials) -> Verdict:
+    required = trials.required()
+    failed = next((trials[trial] for trial in required if not trials[trial].right), None)
+    if failed is None:
+        finding = wasteful(trials) if trials.exercise == "6.2" else None
+        if finding is None:
+            return Verdict(
+                subject,
+                CORRECT,
+                f"Right in all {len(required)} trials: other tables, thresholds, splits and reducers.",
+            )
+    elif stubs := [name for step in trials.plan.steps for name in step.stubs]:
+        return _named(subject, "unfinished", f"There is no code in: {', '.join(stubs)}")
+    elif (finding := diagnose(trials, failed)) is None:
+        what = "The job fails" if failed.error else "The output differs from the expected one"
+        hint = "Take the key shown, work it out by hand, and compare with what your reducer receives for it."
+        return Verdict(
+            subject,
+            WRONG,
+            f"{what}, and no usual mistake fits.",
+            None,
+            _evidence(Finding("", failed)),
+            (hint,),
+            failed.run,
+        )
+    return dataclasses.replace(_named(subject, finding.mistake, _evidence(finding)), run=finding.result.run)
+
+
+def _named(subject: str, name: str, evidence: str) -> Verdict:
+    return Verdict(subject, WRONG, MISTAKES[name].message, name, evidence, MISTAKES[name].hints)
+
+
+def _evidence(finding: Finding) -> str:
+    result = finding.result
+    lines = [f"Tried {result.trial.words}.", finding.note]
+    key = finding.key or (None if result.error else _first_difference(result))
+    if key:
+        lines += [
+            f"Store {key[0]}, {written(key[1])}{_facts(result, key)}",
+            f"  expected: {_figures(result.expected, key)}",
+        ]
+    if result.error:
+        lines += [*["  actual:   an error"] * bool(key), str(result.error)]
+    elif key:
+        lines.append(f"  actual:   {_figures(result.actual, key)}")
+    return "\n".join(filter(None, lines))
+
+
+def _first_difference(result: Result) -> Key | None:
+    expected, counts = {row[:2]: row for row in result.expected}, Counter(row[:2] for row in result.actual)
+    wrong = {row[:2] for row in result.actual if row[:2] in expected and not agrees(expected[row[:2]], row)}
+    return min(
+        wrong | (result.keys ^ result.expected_keys) | {key for key, count in counts.items() if count > 1},
+        default=None,
+    )
+
+
+def _facts(result: Result, key: Key) -> str:
+    week = result.tables.weeks.get(key)
+    if week is None:
+        return " (in neither table)"
+    price = f"Fuel_Price {week.price:g}" if week.price else "no features row"
+    return f" ({price}; {'sales ' + ', '.join(week.amounts) if week.amounts else 'no sales'})"
+
+
+def _figures(rows: list[Row], key: Key) -> str:
+    found = [row for row in rows if row[:2] == key]
+    if len(found) != 1:
+        return plural(len(found), "row") if found else "no row"
+    return f"minimum {found[0].minimum:.10g}, average {found[0].average:.2f}, maximum {found[0].maximum:.10g}"

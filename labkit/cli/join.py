@@ -1,0 +1,38 @@
+"""`labkit join shuffle|cache`"""
+
+import argparse
+import sys
+
+from labkit import tables
+from labkit.cli.run_options import add_run_options, open_output, write_report
+from labkit.joins import run_exercise
+from labkit.joins.rows import csv_lines, read_rows
+from labkit.joins.runners import threshold_or_default
+from labkit.units import parse_path
+from labkit.workers import warm_up
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("kind", choices=["shuffle", "cache"], help="exercise 6.1 or 6.2")
+    parser.add_argument(
+        "--data", metavar="ZIP_OR_DIR", help="where both tables are (default: data/, or the sample)"
+    )
+    parser.add_argument("--sales", metavar="FILE", help="the Sales table")
+    parser.add_argument("--features", metavar="FILE", help="the Features table")
+    parser.add_argument("--threshold", help="keep weeks whose Fuel_Price is above this (default: 3.0)")
+    add_run_options(parser)
+
+
+def main(options: argparse.Namespace) -> None:
+    warm_up()
+    threshold = threshold_or_default(options.threshold)
+    chosen = tables.load(options.data, sales=options.sales, features=options.features)
+    print(chosen, file=sys.stderr)
+    typed = [parse_path(path) for path in (options.data, options.sales, options.features) if path]
+    with open_output(options, *typed, *chosen.inputs.values()) as output:
+        exercise = "6.1" if options.kind == "shuffle" else "6.2"
+        run = run_exercise(
+            exercise, None, chosen, threshold=threshold, jobconf=dict(options.jobconf), engine=options.engine
+        )
+        output.writelines(map(str.encode, csv_lines(read_rows(run))))
+        write_report(run, options.report)

@@ -1,0 +1,7 @@
+"""The lab's question: the two join runners, the answer found without them, and the bonus experiment."""
+
+from labkit.joins.rows import rows
+from labkit.joins.runners import cache_join, run_exercise, shuffle_join
+from labkit.joins.saved import my_job, save_job
+
+__all__ = ["cache_join", "my_job", "rows", "run_exercise", "save_job", "shuffle_join"]

@@ -1,0 +1,93 @@
+"""Reading a Date column, whichever way its days and months are written."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import date
+
+from labkit.tables.layout import BadValue
+
+FRIDAY = 4
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_TIME = re.compile(r"[ t]+\d{1,2}:\d\d.*$")
+_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+")
+_FORMAT_AS_ISO = "Write the dates as yyyy-mm-dd."
+_DOWNLOAD_AGAIN = (
+    "A spreadsheet does this to days up to 12. Download the table again, and do not save it from one."
+)
+
+
+def read_dates(texts: Iterable[str]) -> dict[str, date]:
+    """The date that each of a column's distinct texts stands for. They come in the order of the file."""
+    readings = {text: _readings(text) for text in texts}
+    only_day_first = [
+        text for text, (day_first, month_first) in readings.items() if day_first and not month_first
+    ]
+    only_month_first = [
+        text for text, (day_first, month_first) in readings.items() if month_first and not day_first
+    ]
+    if only_day_first and only_month_first:
+        first, second = sorted((only_day_first[0], only_month_first[0]), key=list(readings).index)
+        cause = f"the order of day and month changes within the file: {second!r} here, but {first!r} earlier."
+        raise BadValue("Date", second, f"{cause} {_DOWNLOAD_AGAIN}")
+
+    choices = [{text: day for text, both in readings.items() if (day := both[order])} for order in (0, 1)]
+    choices = [choice for choice in choices if len(choice) == len(readings)]
+    if len(choices) == 2 and choices[0] != choices[1]:
+        # No day is above 12. But the tables are weekly, and their weeks end on Fridays.
+        weekly = [choice for choice in choices if len({day.weekday() for day in choice.values()}) == 1]
+        fridays = [choice for choice in weekly if next(iter(choice.values())).weekday() == FRIDAY]
+        choices = fridays or weekly
+        if len(choices) != 1:
+            text = next(text for text, both in readings.items() if both[0] != both[1])
+            cause = f"the order of day and month cannot be told: {text!r} could be read either way."
+            raise BadValue("Date", text, f"{cause} {_FORMAT_AS_ISO}")
+    _refuse_swapped_days(choices[0])
+    return choices[0]
+
+
+def _readings(text: str) -> tuple[date | None, date | None]:
+    """The date if days come first, and if months do. They are the same when the text leaves no doubt."""
+    plain = _WEEKDAY.sub("", _TIME.sub("", text.strip().lower()))
+    parts = re.findall(r"[a-z]+|\d+", re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", plain), re.ASCII)
+    parts = [part for part in parts if part not in ("st", "nd", "rd", "th")]
+    day_first = month_first = None
+    if len(parts) == 3:
+        first, second, third = parts
+        if len(first) == 4 and first.isdigit():
+            day_first = month_first = _date(first, second, third)
+        elif first.isalpha() or second.isalpha():
+            day_first = month_first = _date(third, first, second) or _date(third, second, first)
+        else:
+            day_first, month_first = _date(third, second, first), _date(third, first, second)
+    if not (day_first or month_first):
+        counted = (
+            " It looks like a spreadsheet's count of days." if re.fullmatch(r"\d{5}([.,]0*)?", plain) else ""
+        )
+        raise BadValue("Date", text, f"the Date {text!r} is not a date.{counted} {_FORMAT_AS_ISO}")
+    return day_first, month_first
+
+
+def _date(year: str, month: str, day: str) -> date | None:
+    with suppress(ValueError, OverflowError):
+        full_year = {4: int(year), 2: 1900 + int(year) + 100 * (int(year) < 69)}.get(len(year), 0)
+        return date(full_year, _MONTHS.index(month[:3]) + 1 if month.isalpha() else int(month), int(day))
+    return None
+
+
+def _refuse_swapped_days(dates: dict[str, date]) -> None:
+    """Catch weekly dates that leave their weekday, and all return to it when day and month are swapped."""
+    weekdays = {day.weekday() for day in dates.values() if day.day > 12}
+    strays = {text: day for text, day in dates.items() if day.weekday() not in weekdays}
+    if (
+        len(weekdays) == 1
+        and strays
+        and all(date(day.year, day.day, day.month).weekday() in weekdays for day in strays.values())
+    ):
+        text, day = next(iter(strays.items()))
+        raise BadValue(
+            "Date",
+            text,
+            f"the order of day and month changes within the file: {text!r} is a {day:%A}, "
+            f"and falls on the other dates' weekday only if the two are swapped. {_DOWNLOAD_AGAIN}",
+        )

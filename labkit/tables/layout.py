@@ -1,0 +1,107 @@
+"""The layout that a student's job always sees: a header, commas, dd/mm/yyyy, and NA for a missing value."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from labkit.errors import LabkitError
+from labkit.units import format_size, plural
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+DATE_FORMAT = "%d/%m/%Y"
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    columns: tuple[str, ...]
+    required: tuple[str, ...]
+    measure: str
+    """The number that the join uses."""
+
+    @property
+    def file_name(self) -> str:
+        return f"{self.name.lower()}.csv"
+
+    @property
+    def header(self) -> str:
+        return ",".join(self.columns)
+
+
+SALES = Kind(
+    "Sales",
+    ("Store", "Dept", "Date", "Weekly_Sales", "IsHoliday"),
+    ("Store", "Dept", "Date", "Weekly_Sales"),
+    "Weekly_Sales",
+)
+MARKDOWNS = tuple(f"MarkDown{number}" for number in range(1, 6))
+FEATURES = Kind(
+    "Features",
+    ("Store", "Date", "Temperature", "Fuel_Price", *MARKDOWNS, "CPI", "Unemployment", "IsHoliday"),
+    ("Store", "Date", "Fuel_Price"),
+    "Fuel_Price",
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file as the user knows it, and where its bytes are: elsewhere, if it came out of an archive."""
+
+    name: str
+    path: Path
+
+    def error(self, cause: str, line: int | None = None) -> LabkitError:
+        return LabkitError(f"{self.name}{f', line {line}' if line else ''}: {cause}")
+
+
+class BadValue(Exception):
+    """A value that cannot be read. Whoever knows the file adds its name and the line."""
+
+    def __init__(self, column: str, text: str, cause: str) -> None:
+        self.column, self.text, self.cause = column, text, cause
+
+
+@dataclass(frozen=True)
+class Table:
+    """A checked table in the lab's layout."""
+
+    path: Path
+    source_name: str
+    rows: int
+    rows_left_out: int
+    """Rows with no Weekly_Sales, or no Fuel_Price. They are not in `path`."""
+    notes_folder: Path
+    """Where the kit keeps what it has learned about this table."""
+
+    def read(self, rows: int | None = None) -> "pd.DataFrame":
+        """The table, or its first rows, with Date as text."""
+        import pandas as pd
+
+        return pd.read_csv(self.path, nrows=rows)
+
+
+@dataclass(frozen=True, repr=False)
+class Tables:
+    """A Sales table and a Features table that are ready to join."""
+
+    sales: Table
+    features: Table
+    label: str
+    """Which data this is, such as "synthetic sample"."""
+    unmatched_sales: int
+
+    @property
+    def inputs(self) -> dict[str, Path]:
+        """Both tables, as inputs for `labkit.run`."""
+        return {SALES.file_name: self.sales.path, FEATURES.file_name: self.features.path}
+
+    def __repr__(self) -> str:
+        lines = [f"Data: {self.label}"]
+        for kind, table in ((SALES, self.sales), (FEATURES, self.features)):
+            line = f"  {kind.name}: {plural(table.rows, 'row')}, {format_size(table.path.stat().st_size)}"
+            if table.rows_left_out:
+                line += f"; {plural(table.rows_left_out, 'row')} with no {kind.measure} left out"
+            lines.append(line)
+        return "\n".join([*lines, f"  Sales rows with no features row: {self.unmatched_sales:,}"])

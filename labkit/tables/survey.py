@@ -1,0 +1,171 @@
+"""One pass over a table that finds every fault, and learns how its values are written."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from labkit.progress import progress_bar
+from labkit.tables import numbers
+from labkit.tables.dates import read_dates
+from labkit.tables.header import Header, numbered_rows
+from labkit.tables.layout import DATE_FORMAT, FEATURES, BadValue, Kind, Source
+from labkit.tables.reading import LABELS, is_filler, read_batches
+from labkit.units import plural
+
+
+@dataclass(frozen=True)
+class Survey:
+    rows: int
+    rows_left_out: int
+    labels: dict[str, dict[str, str]]
+    """For Store, Dept, Date and IsHoliday: how the lab writes each text that the file has."""
+    decimal_mark: str
+    in_layout: bool
+    keys: pa.Table
+    """Store, Date, and the number of rows that are kept, for each key."""
+
+
+def survey(source: Source, header: Header, kind: Kind) -> Survey:
+    """Check the whole table. Raises a `LabkitError` with the file, the line and the cause."""
+    try:
+        return _survey(source, header, kind)
+    except BadValue as bad:
+        lines = _lines(source, header, kind, lambda row: row[bad.column] == bad.text)
+        raise source.error(bad.cause, next(lines, None)) from None
+
+
+def _survey(source: Source, header: Header, kind: Kind) -> Survey:
+    seen: dict[str, dict[str, int]] = {name: {} for name in LABELS}
+    mark, key_counts = numbers.DecimalMark(), []
+    rows = left_out = text_bytes = 0
+    plain = True
+    with progress_bar(f"Checking {source.name}", total=source.path.stat().st_size) as bar:
+        for batch in read_batches(source, header, kind):
+            size, has_measure = len(batch) * (batch.num_columns - 1), None
+            for name, column in zip(batch.column_names, batch.columns, strict=True):
+                if name in LABELS:
+                    size += _count_labels(column, seen[name])
+                    continue
+                size += pc.sum(pc.binary_length(column)).as_py()
+                values = column if name == kind.measure else column.filter(pc.not_equal(column, "NA"))
+                is_plain = numbers.is_plain(values)
+                plain = plain and is_plain
+                if not (is_plain and mark.is_surely_point):
+                    tidied = numbers.tidy(values)
+                    mark.look_at(values, tidied, name)
+                    if name == kind.measure:
+                        has_measure = tidied.is_valid().to_numpy(zero_copy_only=False)
+            key_counts.append(_count_keys(batch, has_measure))
+            left_out += 0 if has_measure is None else int((~has_measure).sum())
+            rows, text_bytes = rows + len(batch), text_bytes + size
+            if len(key_counts) > 50:
+                key_counts = [_add_up(pa.concat_tables(key_counts))]
+            bar.update(size + len(batch))
+    if not rows:
+        raise source.error("it has a header and no rows.")
+    for name in ("Store", "Date"):
+        if missing := sum(count for text, count in seen[name].items() if _is_missing(text)):
+            first = next(_lines(source, header, kind, lambda row, name=name: _is_missing(row[name])))  # type: ignore[misc]
+            verb = "has" if missing == 1 else "have"
+            raise source.error(
+                f"{plural(missing, 'row')} {verb} no {name}; this is the first. Download the table again.",
+                first,
+            )
+
+    labels = {
+        "Store": {text: numbers.whole_number(text, "Store") for text in seen["Store"]},
+        "Dept": {
+            text: "NA" if _is_missing(text) else numbers.whole_number(text, "Dept") for text in seen["Dept"]
+        },
+        "Date": {text: day.strftime(DATE_FORMAT) for text, day in read_dates(seen["Date"]).items()},
+        "IsHoliday": {text: numbers.truth(text) for text in seen["IsHoliday"]},
+    }
+    written = pa.concat_tables(key_counts).combine_chunks()
+    tidy_keys = {
+        name: relabel(written[name].chunk(0).dictionary_encode(), labels[name]) for name in ("Store", "Date")
+    }
+    keys = _add_up(pa.table({**tidy_keys, "rows": written["rows"], "kept": written["kept"]}))
+    if kind is FEATURES:
+        _refuse_repeated_keys(source, header, keys, labels)
+
+    # If the fields, commas and line endings account for every byte, there is no quote, blank line or mark.
+    ending = header.text.removeprefix(kind.header)
+    spare = len(header.text) + text_bytes + rows * len(ending) - source.path.stat().st_size
+    decimal_mark = mark.decide(header.separator)
+    in_layout = (
+        (header.line, header.columns) == (1, kind.columns)
+        and ending in ("\n", "\r\n")
+        and spare in (0, len(ending))
+        and plain
+        and decimal_mark == "."
+        and all(text == tidied for each in labels.values() for text, tidied in each.items())
+    )
+    return Survey(rows - left_out, left_out, labels, decimal_mark, in_layout, keys.drop_columns("rows"))
+
+
+def relabel(column: pa.DictionaryArray, labels: dict[str, str]) -> pa.Array:
+    return pa.array([labels[text] for text in column.dictionary.to_pylist()], pa.string()).take(
+        column.indices
+    )
+
+
+def _is_missing(text: str) -> bool:
+    return text.strip().lower() in numbers.MISSING
+
+
+def _count_labels(column: pa.DictionaryArray, seen: dict[str, int]) -> int:
+    """Add the column's texts to the counts, and return how many bytes they take."""
+    counts = np.bincount(column.indices.to_numpy(), minlength=len(column.dictionary))
+    for text, count in zip(column.dictionary.to_pylist(), counts.tolist(), strict=True):
+        seen[text] = seen.get(text, 0) + count
+    return int(counts @ pc.binary_length(column.dictionary).to_numpy())
+
+
+def _count_keys(batch: pa.RecordBatch, kept: "np.ndarray | None") -> pa.Table:
+    stores, dates = batch["Store"], batch["Date"]
+    codes = stores.indices.to_numpy().astype(np.int64) * len(dates.dictionary) + dates.indices.to_numpy()
+    keys = pa.array(codes).dictionary_encode()
+    store_codes, date_codes = np.divmod(keys.dictionary.to_numpy(), len(dates.dictionary))
+    return pa.table(
+        {
+            "Store": stores.dictionary.take(store_codes),
+            "Date": dates.dictionary.take(date_codes),
+            "rows": np.bincount(keys.indices.to_numpy()),
+            "kept": np.bincount(keys.indices.to_numpy(), kept).astype(np.int64),
+        }
+    )
+
+
+def _add_up(counts: pa.Table) -> pa.Table:
+    sums = counts.group_by(["Store", "Date"], use_threads=False).aggregate([("rows", "sum"), ("kept", "sum")])
+    return sums.rename_columns({"rows_sum": "rows", "kept_sum": "kept"}).select(counts.column_names)
+
+
+def _refuse_repeated_keys(
+    source: Source, header: Header, keys: pa.Table, labels: dict[str, dict[str, str]]
+) -> None:
+    for key in keys.filter(pc.greater(keys["rows"], 1))[:1].to_pylist():
+        same = _lines(
+            source,
+            header,
+            FEATURES,
+            lambda row, key=key: all(labels[name][row[name]] == key[name] for name in ("Store", "Date")),
+        )  # type: ignore[misc]
+        first, second = islice(same, 2)
+        cause = f"Store {key['Store']} on {key['Date']} has two features rows; the other is on line {first}. Keep one."
+        raise source.error(cause, second)
+
+
+def _lines(
+    source: Source, header: Header, kind: Kind, wanted: Callable[[dict[str, str]], bool]
+) -> Iterator[int]:
+    for line, fields in numbered_rows(source, header):
+        row = {
+            name: field for name, field in zip(header.columns, fields, strict=False) if name in kind.columns
+        }
+        if len(fields) == len(header.columns) and not is_filler(row) and wanted(row):
+            yield line
