@@ -1,9 +1,33 @@
 """The progress bar that anything longer than a second shows, in a terminal or a notebook."""
 
 import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from types import SimpleNamespace
 from typing import Any
 
 from tqdm import tqdm
+
+_stream: ContextVar[Any] = ContextVar("progress_stream", default=None)
+
+# tqdm's own lock is a semaphore between processes, which under spawn starts a helper process.
+tqdm.set_lock(threading.RLock())
+
+
+@contextmanager
+def showing_progress(show: Callable[[str], object]) -> Iterator[None]:
+    """Send bars to `show` instead of stderr: what a widget's callback prints is not seen."""
+    token = _stream.set(
+        SimpleNamespace(
+            write=lambda text: text.strip() and show(text.strip()), flush=lambda: None, encoding="utf-8"
+        )
+    )
+    try:
+        yield
+    finally:
+        _stream.reset(token)
 
 
 def progress_bar(description: str, *, total: float | None = None) -> "tqdm[Any]":
@@ -14,6 +38,7 @@ def progress_bar(description: str, *, total: float | None = None) -> "tqdm[Any]"
     return tqdm(
         desc=description,
         total=total,
+        file=_stream.get(),
         delay=1,
         miniters=0,
         mininterval=0.25,

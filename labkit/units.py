@@ -63,3 +63,10 @@ def format_size(size: float) -> str:
 def plural(count: int, noun: str) -> str:
     """ "1 spill" or "1,200 spills"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def format_duration(seconds: float) -> str:
+    """Such as "0.25 s", "41 s" or "5 min"."""
+    if seconds >= 180:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s"

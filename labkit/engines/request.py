@@ -21,6 +21,8 @@ class Request:
     plan: JobPlan
     inputs: tuple[Input, ...]
     """Absolute paths of files; folders and globs are already expanded."""
+    jobconf: dict[str, str]
+    """The caller's own settings. Each step of the plan has them merged with the job's."""
     folder: Path
     """An empty folder for the engine's files. It goes when the run fails, or when its `Run` does."""
     deadline: float | None

@@ -18,7 +18,7 @@ from labkit.errors import JobError, LabkitError
 from labkit.jobs import Job, JobPlan, JobSource, PlanRequest, job_source
 from labkit.results import InputFile, Run
 from labkit.results.run import RunFiles, read_json_line
-from labkit.settings import Settings
+from labkit.settings import Settings, merge_jobconf
 from labkit.workers import run_tasks, warm_up
 from labkit.workers.scratch import Scratch
 
@@ -52,7 +52,7 @@ def run(
     scratch = Scratch()
     try:
         plan = plan_job(source, words, jobconf, deadline=deadline)
-        request = Request(job, source, plan, files, scratch.path, deadline)
+        request = Request(job, source, plan, files, merge_jobconf(jobconf), scratch.path, deadline)
         outcome: Outcome = import_module(f"labkit.engines.{engine}").execute(request)
     except BaseException as error:
         scratch.remove()

@@ -23,7 +23,7 @@ Job = type | str | os.PathLike[str]
 SCRIPT_MODULE = "__task__"
 
 _LIBRARY_FOLDERS = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
-_KIT_FOLDER = str(Path(__file__).resolve().parents[1]) + os.sep
+_KIT_FOLDER = __file__.removesuffix(str(Path("jobs", "source.py")))
 
 
 @dataclass(frozen=True)

@@ -61,8 +61,7 @@ class MapOutput:
                 segments[segment.partition] = self._write(segment.partition, pieces)
         records, size = sum(map(len, filling.batches)), sum(segment.bytes for segment in segments)
         self.spills.append(Spill(records, size, filling.buffer_bytes, tuple(segments)))
-        # Hadoop does not count a record that went past the buffer as spilled.
-        self.task.counters["SPILLED_RECORDS"] += 0 if filling.oversized else merged(segments).records
+        self.task.counters["SPILLED_RECORDS"] += merged(segments).records
 
     def _merge(self, partition: int) -> Segment:
         segments = [spill.partitions[partition] for spill in self.spills if spill.partitions]

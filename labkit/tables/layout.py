@@ -97,11 +97,20 @@ class Tables:
         """Both tables, as inputs for `labkit.run`."""
         return {SALES.file_name: self.sales.path, FEATURES.file_name: self.features.path}
 
+    @property
+    def notes(self) -> list[str]:
+        """The rows that no join will use."""
+        pairs = ((SALES, self.sales), (FEATURES, self.features))
+        left_out = [
+            f"{kind.name}: {plural(table.rows_left_out, 'row')} with no {kind.measure} left out"
+            for kind, table in pairs
+            if table.rows_left_out
+        ]
+        return [*left_out, f"Sales rows with no features row: {self.unmatched_sales:,}"]
+
     def __repr__(self) -> str:
-        lines = [f"Data: {self.label}"]
-        for kind, table in ((SALES, self.sales), (FEATURES, self.features)):
-            line = f"  {kind.name}: {plural(table.rows, 'row')}, {format_size(table.path.stat().st_size)}"
-            if table.rows_left_out:
-                line += f"; {plural(table.rows_left_out, 'row')} with no {kind.measure} left out"
-            lines.append(line)
-        return "\n".join([*lines, f"  Sales rows with no features row: {self.unmatched_sales:,}"])
+        sizes = [
+            f"{kind.name}: {plural(table.rows, 'row')}, {format_size(table.path.stat().st_size)}"
+            for kind, table in ((SALES, self.sales), (FEATURES, self.features))
+        ]
+        return "\n  ".join([f"Data: {self.label}", *sizes, *self.notes])

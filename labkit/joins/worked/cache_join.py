@@ -1,6 +1,7 @@
 """Exercise 6.2: join in the mapper, with Features held in memory."""
 
 from collections.abc import Iterator
+from statistics import fmean
 from typing import Any
 
 from mrjob.job import MRJob
@@ -29,7 +30,7 @@ class CacheJoin(MRJob):
 
     def reducer(self, store_date: list[str], values: Iterator[float]) -> Iterator[tuple[Any, Any]]:
         amounts = list(values)
-        yield store_date, (min(amounts), sum(amounts) / len(amounts), max(amounts))
+        yield store_date, (min(amounts), fmean(amounts), max(amounts))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Exercise 6.1: join Sales and Features in the reducer."""
 
 from collections.abc import Iterator
+from statistics import fmean
 from typing import Any
 
 from mrjob.job import MRJob
@@ -29,7 +30,7 @@ class ShuffleJoin(MRJob):
             else:
                 fuel_price = number
         if amounts and fuel_price is not None and fuel_price > self.options.threshold:
-            yield store_date, (min(amounts), sum(amounts) / len(amounts), max(amounts))
+            yield store_date, (min(amounts), fmean(amounts), max(amounts))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,154 @@
+"""The `hadoop` engine: Apache Hadoop's own MapReduce, from pyspark's jars or on a course's cluster."""
+
+import json
+import os
+import pickle
+import re
+import sys
+from pathlib import Path
+from urllib.parse import quote
+from xml.etree import ElementTree
+
+from labkit import workspace
+from labkit.engines import requirements, yarn
+from labkit.engines.hadoop_log import read_log
+from labkit.engines.request import Outcome, Request
+from labkit.engines.streaming import PhaseReport, error_in
+from labkit.errors import LabkitError
+from labkit.jobs.sandbox import cap_printed
+from labkit.mapreduce.messages import StepContext
+from labkit.mapreduce.split import Input
+from labkit.workers import worker_count
+from labkit.workers.programs import Program
+
+JARS = (
+    "hadoop-client-*",
+    "slf4j-api-*",
+    "jcl-over-slf4j-*",
+    "log4j-api-*",
+    "log4j-core-*",
+    "log4j-slf4j2-impl-*",
+)
+LOG_SETTINGS = """\
+rootLogger = INFO, console
+appender.console.type = Console
+appender.console.name = console
+appender.console.layout.type = PatternLayout
+appender.console.layout.pattern = %d{UNIX_MILLIS} [%t] %p %c{1}: %m%n
+"""
+KEPT_LOG_CHARACTERS = 60_000
+
+
+def execute(request: Request) -> Outcome:
+    if workspace.current().settings().cluster.mrjob_conf:
+        return yarn.execute(request)
+    requirements.require()
+    inputs, steps, printed, logs, version = request.inputs, [], "", "", ""
+    for number in range(len(request.plan.steps)):
+        context = request.start_step(number)
+        log = _run_bridge(context, inputs, request.deadline)
+        reports = {path.name: _read_report(path) for path in sorted((context.folder / "logs").iterdir())}
+        version, step = read_log(log, context, inputs, reports)
+        steps.append(step)
+        printed += "".join(report.printed for report in reports.values())
+        logs += re.sub(r"(?m)^labkit .*\n", "", log)
+        parts = sorted((context.folder / "output").glob("part-*"))
+        if not step.reduces:
+            names = [file.name for file in inputs]
+            order = sorted(step.maps, key=lambda task: (names.index(task.file or ""), task.start))
+            parts = [parts[task.number] for task in order]
+        inputs = tuple(map(Input.of, parts))
+    return Outcome(
+        f"Apache Hadoop {version}, LocalJobRunner",
+        tuple(steps),
+        tuple(file.path for file in inputs),
+        cap_printed(printed),
+        logs[-KEPT_LOG_CHARACTERS:],
+    )
+
+
+def _run_bridge(context: StepContext, inputs: tuple[Input, ...], deadline: float | None) -> str:
+    """Run one step, and return Hadoop's log."""
+    folder = context.folder
+    # Hadoop links cache files into Java's folder, where a file of the same name would win: so it is empty.
+    for name in ("empty", "logs", "cache", "temporary"):
+        (folder / name).mkdir()
+    context.plan.copy_cache_to(folder / "cache")
+    (folder / "context.pickle").write_bytes(pickle.dumps((context, inputs)))
+    (folder / "log4j2.properties").write_text(LOG_SETTINGS)
+    _write_configuration(folder / "job.xml", _configuration(context, inputs))
+
+    jars = [str(jar) for pattern in JARS for jar in (requirements.spark_home() / "jars").glob(pattern)]
+    heap_mb = 1024 + 2 * worker_count() * context.settings.sort_mb
+    small = sum(file.path.stat().st_size for file in inputs) < 2**27
+    command = [
+        requirements.java(),
+        f"-Xmx{heap_mb}m",
+        "-XX:+UseSerialGC",
+        *["-XX:TieredStopAtLevel=1"] * small,  # Starts sooner, and runs slower in the long term.
+        f"-Djava.io.tmpdir={folder / 'temporary'}",
+        f"-Dlog4j2.configurationFile={(folder / 'log4j2.properties').as_uri()}",
+        *("-cp", os.pathsep.join(jars)),
+        Path(__file__).with_name("Bridge.java"),
+        folder / "job.xml",
+    ]
+    program = Program(command, log=folder / "hadoop.log", folder=folder / "empty")
+    status = program.wait(f"{context.plan.name} on Hadoop, step {context.number + 1}", deadline=deadline)
+    if status:
+        for path in sorted((folder / "logs").iterdir()):
+            if error := error_in(_last_line(path)):
+                raise error
+        causes = re.findall(
+            r"(?m)^(?:Caused by: |Exception in thread \S+ )?[\w.$]+(?:Exception|Error): (.*)",
+            program.output(),
+        )
+        raise LabkitError(
+            f"Hadoop could not run the job: {causes[-1] if causes else program.output()[-500:]}"
+        )
+    return program.output()
+
+
+def _configuration(context: StepContext, inputs: tuple[Input, ...]) -> dict[str, object]:
+    folder, step = context.folder, context.step
+    command = [sys.executable, "-P", "-m", "labkit.engines.streaming", folder / "context.pickle"]
+    cached = []
+    for number, path in enumerate(sorted((folder / "cache").iterdir())):
+        # Hadoop takes # and , in a cache file's own name for punctuation.
+        cached.append(f"{path.rename(folder / f'cached-{number}').as_uri()}#{quote(path.name)}")
+    return {
+        "mapreduce.job.name": context.plan.name,
+        "mapreduce.local.map.tasks.maximum": worker_count(),
+        "mapreduce.local.reduce.tasks.maximum": worker_count(),
+        "mapreduce.client.completion.pollinterval": 50,
+        **context.jobconf,
+        "mapreduce.framework.name": "local",
+        "hadoop.tmp.dir": folder / "temporary",
+        "mapreduce.jobtracker.staging.root.dir": folder / "temporary",
+        **({"mapreduce.job.cache.files": ",".join(cached)} if cached else {}),
+        "stream.num.map.output.key.fields": 2 if context.plan.sorts_values else 1,
+        "labkit.maps": context.settings.maps,
+        "labkit.has.mapper": step.has_mapper,
+        "labkit.has.combiner": step.has_combiner,
+        "labkit.whole.files": step.reads_whole_files,
+        "labkit.output": (folder / "output").as_uri(),
+        "labkit.logs": folder / "logs",
+        **{f"labkit.input.{number}": file.path.as_uri() for number, file in enumerate(inputs)},
+        **{f"labkit.command.{number}": word for number, word in enumerate(command)},
+    }
+
+
+def _write_configuration(path: Path, settings: dict[str, object]) -> None:
+    root = ElementTree.Element("configuration")
+    for name, value in settings.items():
+        entry = ElementTree.SubElement(root, "property")
+        ElementTree.SubElement(entry, "name").text = name
+        ElementTree.SubElement(entry, "value").text = str(value)
+    ElementTree.ElementTree(root).write(path, encoding="utf-8")
+
+
+def _last_line(path: Path) -> str:
+    return path.read_text(encoding="utf-8", errors="replace").rstrip().rpartition("\n")[2]
+
+
+def _read_report(path: Path) -> PhaseReport:
+    return PhaseReport(**json.loads(_last_line(path)))
