@@ -4,6 +4,7 @@ import os
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated, Literal
 
 import msgspec
 import platformdirs
@@ -12,6 +13,7 @@ from labkit.errors import LabkitError
 
 SETTINGS_FILE = "labkit.toml"
 JOB_FILES = {"6.1": "shuffle_join.py", "6.2": "cache_join.py"}
+DEFAULT_POINTS = {"6.1": 40.0, "6.2": 40.0, "6.3": 20.0, "bonus": 10.0}
 
 
 class Cluster(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -28,8 +30,11 @@ class Course(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     course: str = "Joins in MapReduce"
     threshold: float = 3.0
     seed: int = 2010
-    points: dict[str, float] = {}
+    points: dict[Literal["6.1", "6.2", "6.3", "bonus"], Annotated[float, msgspec.Meta(ge=0)]] = {}
     cluster: Cluster = Cluster()
+
+    def points_for(self, part: str) -> float:
+        return {**DEFAULT_POINTS, **self.points}[part]  # type: ignore[dict-item]
 
 
 @dataclass(frozen=True)
@@ -75,14 +80,16 @@ class Workspace:
             return Course()
         path = self.root / SETTINGS_FILE
         try:
-            return msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), Course)
+            course = msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), Course)
         except ValueError as error:
             raise LabkitError(f"{path} cannot be read: {error}") from error
+        # Validating the notebooks must not send jobs to a course's cluster.
+        return course if self.written == self.root else msgspec.structs.replace(course, cluster=Cluster())
 
 
-def current() -> Workspace:
-    """The nearest workspace at or above the working folder, or else the working folder itself."""
-    here = Path.cwd().resolve()
+def current(start: Path | None = None) -> Workspace:
+    """The nearest workspace at or above a folder, by default the working one; or else that folder itself."""
+    here = (start or Path.cwd()).resolve()
     root = next((folder for folder in (here, *here.parents) if (folder / SETTINGS_FILE).is_file()), here)
     return Workspace(root, Path(os.environ.get("LABKIT_WRITE_TO") or root))
 

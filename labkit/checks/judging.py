@@ -1,16 +1,15 @@
 """`labkit.check`: try the job in every way that should not matter, and report the first that does."""
 
 import dataclasses
-import time
 from collections import Counter
 
 from labkit import workspace
+from labkit.checks.expecting import started_plan
 from labkit.checks.mistakes import MISTAKES
 from labkit.checks.symptoms import Finding, diagnose, wasteful
 from labkit.checks.traps import Key, trap_tables, written
 from labkit.checks.trials import BASE, TIME_LIMIT_SECONDS, Result, Trials
 from labkit.checks.verdict import CORRECT, NOT_STARTED, WRONG, Verdict
-from labkit.engines.running import plan_job
 from labkit.errors import EmptyJobError, JobArgumentError, JobTimeoutError, LabkitError
 from labkit.jobs import Job, job_source
 from labkit.joins.answer import agrees
@@ -18,7 +17,6 @@ from labkit.joins.rows import Row
 from labkit.joins.runners import exercise_name, job_inputs
 from labkit.joins.saved import save_job
 from labkit.units import plural
-from labkit.workers import wait_until_ready
 from labkit.workers.scratch import Scratch
 
 
@@ -37,15 +35,12 @@ def check(exercise: str, job: Job, *, save: bool = False, seed: int = 1) -> Verd
 
 
 def _judge(exercise: str, job: Job, seed: int) -> Verdict:
-    subject, source = f"Exercise {exercise}", job_source(job)
-    wait_until_ready()
+    subject = f"Exercise {exercise}"
+    job_source(job)  # A path that is not there is the caller's error, not a verdict.
     with Scratch() as folder:
         _, args = job_inputs(exercise, *trap_tables(seed).write(folder), BASE.threshold)
         try:
-            plan = plan_job(source, tuple(args), None, deadline=time.monotonic() + TIME_LIMIT_SECONDS)
-            first = plan.steps[0]
-            if "mapper" in first.stubs and ("reducer" in first.stubs or not first.has_reducer):
-                raise EmptyJobError("Write the job where the `...` are, run that cell, and check again.")
+            plan = started_plan(job, args)
             return _try_everything(subject, Trials(exercise, job, plan, folder, seed))
         except EmptyJobError as error:
             return Verdict(subject, NOT_STARTED, str(error))

@@ -62,6 +62,16 @@ def missing() -> str | None:
     return "\n".join(problems) or None
 
 
+def available() -> list[str]:
+    """The engines that can run here. If some cannot, this says why."""
+    if problems := missing():
+        print(
+            f"The hadoop and spark engines cannot run here yet, so only the local one will.\n{problems}",
+            file=sys.stderr,
+        )
+    return ["local"] if problems else ["local", "hadoop", "spark"]
+
+
 def require() -> None:
     if problems := missing():
         raise MissingToolError(problems)

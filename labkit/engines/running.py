@@ -34,6 +34,7 @@ def run(
     engine: str = "local",
     timeout_seconds: float | None = None,
     data: str | None = None,
+    tags: Mapping[str, str] | None = None,
     quiet: bool = False,
 ) -> Run:
     """Run an MRJob class, or the script at a path, as MapReduce.
@@ -75,6 +76,7 @@ def run(
             InputFile(name, path.stat().st_size) for name, path in (plan.cache | plan.archives).items()
         ),
         data=data,
+        tags=dict(tags or {}),
         steps=outcome.steps,
         started=started,
         seconds=time.time() - started,

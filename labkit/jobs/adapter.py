@@ -26,6 +26,7 @@ from labkit.units import parse_path
 # Its warnings are about where mrjob's own runners put files.
 logging.getLogger("mrjob").addHandler(logging.NullHandler())
 
+_WRITTEN_BY_STUDENTS = ("mapper_init", "mapper", "combiner", "reducer")
 _JAVA_SETTINGS = re.compile(
     r"stream\.(num\.)?(map|reduce)\.|.*(keycomparator|keypartitioner|key\.comparator)"
 )
@@ -72,6 +73,7 @@ def describe(request: PlanRequest, _report: object = None) -> JobPlan:
             archives=archives,
             environment=dict(job.options.cmdenv or {}),
             sorts_values=bool(job.sort_values()),
+            is_started=_is_started(job),
             writes_json=type(job.output_protocol()) is StandardJSONProtocol,
         )
 
@@ -178,10 +180,21 @@ def _step_plan(job: Any, number: int, jobconf: Mapping[str, object]) -> StepPlan
         raise UnsupportedError(
             f"labkit does not support the setting {name}. SORT_VALUES gives a secondary sort."
         )
-    stubs = tuple(name for name in ("mapper_init", "mapper", "reducer") if _is_stub(step[name]))
+    stubs = tuple(name for name in _WRITTEN_BY_STUDENTS if _is_stub(step[name]))
     return StepPlan(
         "mapper" in parts, "combiner" in parts, "reducer" in parts, "input_manifest" in parts, merged, stubs
     )
+
+
+def _is_started(job: Any) -> bool:
+    first = job.steps()[0]
+    own = [function for name, function in vars(type(job)).items() if name in _WRITTEN_BY_STUDENTS]
+    maps_nothing = (
+        _is_stub(first["mapper"])
+        and not first["mapper_final"]
+        and (not first["mapper_init"] or _is_stub(first["mapper_init"]))
+    )
+    return not (maps_nothing or (own and all(map(_is_stub, own))))
 
 
 def _is_stub(function: object) -> bool:

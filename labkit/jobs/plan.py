@@ -41,6 +41,8 @@ class JobPlan:
     environment: dict[str, str]
     """What --cmdenv sets."""
     sorts_values: bool
+    is_started: bool
+    """False while the mapper, or everything that this class adds to the one it inherits, is still a stub."""
     writes_json: bool
     """Whether the output protocol is mrjob's default one."""
 

@@ -4,6 +4,7 @@ The script has the class as it was typed, after everything that it uses from oth
 """
 
 import ast
+import hashlib
 import inspect
 import linecache
 import sys
@@ -24,6 +25,11 @@ def standalone_script(job: Job) -> Script:
     builder = _Builder()
     builder.define(job)
     return builder.script(job.__name__)
+
+
+def checksum(job: Job) -> str:
+    """The SHA-256 of the job's script. It changes when the job's code does."""
+    return hashlib.sha256(standalone_script(job).text.encode()).hexdigest()
 
 
 class _Builder(Draft):

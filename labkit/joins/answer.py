@@ -3,9 +3,8 @@
 import glob
 from pathlib import Path
 
-import duckdb
-
-from labkit.joins.rows import Row
+from labkit.joins.rows import Row, read_rows
+from labkit.results import Run
 from labkit.tables import FEATURES, SALES
 
 QUERY = """
@@ -24,6 +23,8 @@ QUERY = """
 
 def answer(sales: Path, features: Path, threshold: float) -> list[Row]:
     """The expected rows for two tables in the lab's layout, by store and then by date."""
+    import duckdb  # Only a check or an experiment pays for loading it.
+
     parameters: dict[str, object] = {"threshold": threshold}
     for name, kind, path in (("sales", SALES, sales), ("features", FEATURES, features)):
         types = {"Store": "BIGINT", kind.measure: "DOUBLE"}
@@ -45,3 +46,8 @@ def agrees(expected: Row, actual: Row) -> bool:
 
 def same_rows(expected: list[Row], actual: list[Row]) -> bool:
     return len(expected) == len(actual) and all(map(agrees, expected, actual))
+
+
+def same_output(one: Run, other: Run) -> bool:
+    """Whether two runs of a join gave the same rows, in whatever order."""
+    return same_rows(read_rows(one), read_rows(other))

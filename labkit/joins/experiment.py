@@ -19,7 +19,7 @@ from labkit import settings, tables, workspace
 from labkit.errors import LabkitError
 from labkit.files import write_text
 from labkit.jobs import Job
-from labkit.jobs.script import standalone_script
+from labkit.jobs.script import checksum
 from labkit.joins.answer import answer, same_rows
 from labkit.joins.measuring import Case, Measurement, watching_memory
 from labkit.joins.rows import ShapeError, read_rows
@@ -225,10 +225,6 @@ class Experiment:
 def remove_tables() -> None:
     """Free the disk that experiments' tables take. Measurements are kept."""
     shutil.rmtree(_tables_folder(), ignore_errors=True)
-
-
-def checksum(job: Job) -> str:
-    return _digest(standalone_script(job).text)
 
 
 def _digest(text: str) -> str:

@@ -1,5 +1,6 @@
 """Running an exercise's job on the two tables, with the inputs and arguments that the exercise fixes."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -44,9 +45,15 @@ def run_exercise(
     limit = threshold_or_default(threshold)
     chosen = tables.load(data, sales=sales, features=features)
     inputs, args = job_inputs(exercise, chosen.sales.path, chosen.features.path, limit)
-    return engines.run(
-        worked_job(exercise) if job is None else job, inputs, args=args, data=chosen.label, **run_options
-    )
+    job = worked_job(exercise) if job is None else job
+    tags = {"exercise": exercise_name(exercise)}
+    if run_options.get("engine", "local") != "local":
+        # These runs are handed in, so it matters which version of the job they ran.
+        from labkit.jobs.script import checksum
+
+        with suppress(LabkitError):
+            tags["job_checksum"] = checksum(job)
+    return engines.run(job, inputs, args=args, data=chosen.label, tags=tags, **run_options)
 
 
 def job_inputs(

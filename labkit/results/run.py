@@ -50,6 +50,8 @@ class Run:
     cache: tuple[InputFile, ...] = ()
     data: str | None = None
     """Which tables these were, such as "synthetic sample"."""
+    tags: dict[str, str] = field(default_factory=dict)
+    """Notes for finding the run again, such as which exercise it was."""
     steps: tuple[Step, ...]
     started: float = 0.0
     seconds: float = 0.0

@@ -21,13 +21,13 @@ _COMPARED = {
 }
 
 
-def side_by_side(runs: Mapping[str, Run]) -> View:
+def side_by_side(runs: Mapping[str, Run], *, leave_out: Sequence[str] = ()) -> View:
     """Hadoop's counters and the number of spills, with a column for each run."""
     totals = [run.totals for run in runs.values()]
     rows = [
         (name, *(figure_or_blank(each.get(name)) for each in totals))
         for name in COUNTER_NAMES
-        if any(each.get(name) for each in totals)
+        if name not in leave_out and any(each.get(name) for each in totals)
     ]
     tasks = [[task for step in run.steps for task in step.maps] for run in runs.values()]
     rows.append(

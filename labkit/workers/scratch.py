@@ -10,8 +10,8 @@ from pathlib import Path
 class Scratch:
     """A temporary folder, removed by `remove()`, when this object is dropped, or at exit."""
 
-    def __init__(self) -> None:
-        self.path = Path(tempfile.mkdtemp(prefix=f"labkit-{os.getpid()}-")).resolve()
+    def __init__(self, parent: Path | None = None) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix=f"labkit-{os.getpid()}-", dir=parent)).resolve()
         self.remove = weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
 
     def __enter__(self) -> Path:

@@ -1,0 +1,1 @@
+"""Running a course: student workspaces, deliverables, validation and grading."""

@@ -1,0 +1,64 @@
+"""The optional parts: whether each can run on this machine, and how to get what it lacks."""
+
+import os
+import sys
+from collections.abc import Callable
+from importlib.util import find_spec
+
+from labkit.engines import requirements
+from labkit.errors import MissingToolError
+
+
+def _packages(*names: str) -> str | None:
+    absent = [name for name in names if find_spec(name) is None]
+    return (
+        f'Python packages are missing. Install them with: "{sys.executable}" -m pip install {" ".join(absent)}'
+        if absent
+        else None
+    )
+
+
+def _program(name: str, title: str, package: str) -> str | None:
+    if requirements.find_program(name):
+        return None
+    where = " (on Windows, inside WSL)" if os.name == "nt" else ""
+    return f"{title} is missing. Install it{where} with: conda install -c conda-forge {package}"
+
+
+NEEDS: dict[str, tuple[str, list[Callable[[], str | None]]]] = {
+    "engines": ("The hadoop and spark engines (6.3)", [requirements.missing]),
+    "workflow": (
+        "The workflow lesson: luigi and Hive",
+        [lambda: _packages("luigi", "sqlalchemy"), requirements.missing],
+    ),
+    "mysql": (
+        "MySQL, for the workflow lesson",
+        [
+            lambda: _packages("sqlalchemy", "pymysql", "cryptography"),
+            lambda: _program("mysqld", "MySQL", "mysql-server"),
+        ],
+    ),
+    "solr": (
+        "Solr, for the log search lesson",
+        [lambda: _packages("pysolr"), lambda: _program("solr", "Solr", "apache-solr")],
+    ),
+}
+
+
+def missing(need: str) -> str | None:
+    return "\n".join(filter(None, (look() for look in NEEDS[need][1]))) or None
+
+
+def require(need: str) -> None:
+    if problems := missing(need):
+        raise MissingToolError(problems)
+
+
+def ready(need: str) -> bool:
+    """Whether a part can run here. If not, this says why, so that a notebook can pass over its cells."""
+    if problems := missing(need):
+        print(
+            f"{NEEDS[need][0]}: not available here, so the cells that need it do nothing.\n{problems}",
+            file=sys.stderr,
+        )
+    return not problems
