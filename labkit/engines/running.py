@@ -102,7 +102,7 @@ def plan_job(
 
 def _show(printed: str, quiet: bool) -> None:
     if printed and not quiet:
-        print(printed.rstrip("\n"), file=sys.stderr)
+        print(printed.rstrip("\n"), file=sys.stderr, flush=True)
 
 
 def _line_reader(

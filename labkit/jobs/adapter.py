@@ -26,7 +26,7 @@ from labkit.units import parse_path
 # Its warnings are about where mrjob's own runners put files.
 logging.getLogger("mrjob").addHandler(logging.NullHandler())
 
-_WRITTEN_BY_STUDENTS = ("mapper_init", "mapper", "combiner", "reducer")
+_WRITTEN_BY_STUDENTS = ("mapper_init", "mapper", "combiner", "reducer", "reducer_final")
 _JAVA_SETTINGS = re.compile(
     r"stream\.(num\.)?(map|reduce)\.|.*(keycomparator|keypartitioner|key\.comparator)"
 )

@@ -96,6 +96,12 @@ def read_blocks(split: Split) -> Iterator[bytes]:
         yield rest
 
 
+def read_lines(path: Path) -> Iterator[bytes]:
+    """A whole file's lines, as map tasks would see them."""
+    for block in read_blocks(Split(Input.of(path), 0, path.stat().st_size, 0)):
+        yield from block.splitlines()
+
+
 def lines_before(split: Split) -> int:
     """How many of the file's lines belong to earlier splits."""
     earlier = Split(split.file, 0, split.start, 0)

@@ -1,0 +1,1 @@
+"""What the three extension lessons need. Nothing in the rest of the kit imports this package."""
