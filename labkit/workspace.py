@@ -34,7 +34,7 @@ class Course(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     cluster: Cluster = Cluster()
 
     def points_for(self, part: str) -> float:
-        return {**DEFAULT_POINTS, **self.points}[part]  # type: ignore[dict-item]
+        return next((points for name, points in self.points.items() if name == part), DEFAULT_POINTS[part])
 
 
 @dataclass(frozen=True)

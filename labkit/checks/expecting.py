@@ -63,7 +63,7 @@ def expect(
             )
             actual = Counter(map(_as_text, run.pairs()))
             if actual != wanted:
-                evidence = f"missing:      {min(wanted - actual, default='nothing')}\nnot expected: {min(actual - wanted, default='nothing')}"
+                evidence = difference(wanted - actual, actual - wanted)
                 return Verdict(
                     subject,
                     WRONG,
@@ -78,6 +78,12 @@ def expect(
     except LabkitError as error:
         return Verdict(subject, WRONG, "The job fails.", None, str(error), tuple(hints))
     return Verdict(subject, CORRECT, "The output is right, however the input is split.")
+
+
+def difference(missing: Iterable[object], extra: Iterable[object]) -> str:
+    """One row that is missing and one that should not be there."""
+    first_missing, first_extra = (min(map(str, rows), default="nothing") for rows in (missing, extra))
+    return f"missing:      {first_missing}\nnot expected: {first_extra}"
 
 
 def _as_text(pair: tuple[Any, Any]) -> str:

@@ -28,7 +28,8 @@ MISTAKES = {
         'Add self.add_passthru_arg("--threshold", type=float, default=3.0), and use self.options.threshold.',
     ),
     "no cache argument": _mistake(
-        "The job does not accept --features, so it has no cache file: it must take Features as input or from a fixed path.",
+        "The job does not accept --features, so it has no cache file: "
+        "it must take Features as input or from a fixed path.",
         "In 6.2 only Sales is input. How does Features reach each map task?",
         'Add self.add_file_arg("--features"), and open self.options.features in mapper_init.',
     ),
@@ -39,7 +40,8 @@ MISTAKES = {
         'Skip a line whose first field is "Store" before you convert anything.',
     ),
     "cache bypassed": _mistake(
-        "The job opens a fixed path instead of the cache file that it is given. That fails on a cluster, or with another table.",
+        "The job opens a fixed path instead of the cache file that it is given. "
+        "That fails on a cluster, or with another table.",
         "A task runs on some other machine, in a folder of its own. Which files are there?",
         'Declare self.add_file_arg("--features"), and open self.options.features, not a name or path of your own.',
     ),
@@ -59,9 +61,11 @@ MISTAKES = {
         "Compare the price with the threshold in the mapper, and yield only the sales that pass.",
     ),
     "lookup finds nothing": _mistake(
-        "The lookup never finds a key, so the output is empty: the dictionary's keys are written differently from the key that is looked up.",
+        "The lookup never finds a key, so the output is empty: "
+        "the dictionary's keys are written differently from the key that is looked up.",
         "Print one key of the dictionary and one key that you look up. Are they exactly alike?",
-        'A tuple, a list and a text are different keys, and so are 1 and "1". Date is field 1 in Features, but field 2 in Sales.',
+        'A tuple, a list and a text are different keys, and so are 1 and "1". '
+        "Date is field 1 in Features, but field 2 in Sales.",
     ),
     "dept in key": _mistake(
         "Dept is in the key, so a store's departments land in different groups, and no group holds both tables.",
@@ -157,7 +161,8 @@ MISTAKES = {
         "A combiner must keep the key, and yield values of the same shape as the mapper's.",
     ),
     "first line skipped": _mistake(
-        "Every map task skips its first line as a header, but only a file's first split starts with one. The answer changes with the split size.",
+        "Every map task skips its first line as a header, but only a file's first split starts with one. "
+        "The answer changes with the split size.",
         "A file is cut into splits. What is on the first line of the second split?",
         'Recognise the header by what it says: its first field is "Store".',
     ),

@@ -60,6 +60,7 @@ class Verdict:
             else ""
         )
         return (
-            f'<div class="tex2jax_ignore" style="border-left:5px solid {colour};background:{colour}18;padding:8px 14px;max-width:760px">'
+            f'<div class="tex2jax_ignore" style="border-left:5px solid {colour};background:{colour}18;'
+            'padding:8px 14px;max-width:760px">'
             f"<b>{mark} {escape(self.subject)}: {self.status}</b><br>{escape(self.message)}{evidence}{hints}</div>"
         )

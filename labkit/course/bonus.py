@@ -41,7 +41,8 @@ class BonusReport(msgspec.Struct, frozen=True):
         case = max(each.case for each in everything.measurements)
         reached = "were reached" if everything.reached_required_sizes else "were NOT reached"
         return [
-            f"The largest tables: {format_size(case.sales_bytes)} of Sales and {format_size(case.features_bytes)} of Features.",
+            f"The largest tables: {format_size(case.sales_bytes)} of Sales "
+            f"and {format_size(case.features_bytes)} of Features.",
             f"The required sizes, 5 GB and 50 MB with both outputs right, {reached}.",
             f"{plural(len(self.experiments), 'experiment')}: {everything!r}",
         ]

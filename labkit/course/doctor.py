@@ -26,15 +26,7 @@ def examine() -> Iterator[tuple[str, str]]:
         if space.exists
         else ("missing", "A workspace. Make one with: labkit init my-lab")
     )
-    for title, attempt in (
-        (
-            "The local engine",
-            lambda: (
-                f"{plural(len(list(joins.shuffle_join(data=tables.hand(), threshold=3, quiet=True).lines())), 'row')} from the hand-sized tables"
-            ),
-        ),
-        ("Data", lambda: tables.current().label),
-    ):
+    for title, attempt in (("The local engine", _trial_join), ("Data", lambda: tables.current().label)):
         try:
             yield "ok", f"{title}: {attempt()}"
         except LabkitError as error:
@@ -42,3 +34,8 @@ def examine() -> Iterator[tuple[str, str]]:
     for name, (title, _) in needs.NEEDS.items():
         problems = needs.missing(name)
         yield ("missing", f"{title}\n{indent(problems, '  ')}") if problems else ("ok", title)
+
+
+def _trial_join() -> str:
+    run = joins.shuffle_join(data=tables.hand(), threshold=3, quiet=True)
+    return f"{plural(len(list(run.lines())), 'row')} from the hand-sized tables"

@@ -119,7 +119,7 @@ def _gather(space: Workspace) -> tuple[dict[str, bytes], list[Line]]:
 
     report = bonus.saved_report(space)
     checklist.append(_bonus_line(report, exercises))
-    bonus_values = {"bonus": report, "questions": bonus.QUESTIONS, "pictures": []}
+    bonus_values: dict[str, Any] = {"bonus": report, "questions": bonus.QUESTIONS, "pictures": []}
     if report:
         pictures = report.pictures()
         bonus_values["pictures"] = list(pictures.values())

@@ -63,7 +63,7 @@ def find_submissions(path: Path) -> Iterator[Submission]:
     root = path.parent if path.is_file() else path
     yield from _search(
         {
-            PurePosixPath(each.relative_to(root).as_posix()): (each.stat().st_size, partial(each.open, "rb"))
+            PurePosixPath(each.relative_to(root).as_posix()): (each.stat().st_size, partial(io.FileIO, each))
             for each in files
         },
         "",

@@ -117,7 +117,7 @@ public class Bridge {
             List<String> command = list(job, "labkit.command");
             command.add(phase);
             ProcessBuilder builder = new ProcessBuilder(command);
-            job.getValByRegex("^(mapreduce\\.(task|map\\.input)\\.|labkit\\.input$)").keySet()
+            job.getValByRegex("^(mapreduce\\.(task|map\\.input)\\.|LABKIT_INPUT$)").keySet()
                 .forEach(name -> builder.environment().put(name.replace('.', '_'), job.getRaw(name)));
             String log = job.get("mapreduce.task.attempt.id") + "-" + phase + "-" + System.nanoTime();
             process = builder.redirectError(Redirect.to(new File(job.getRaw("labkit.logs"), log))).start();
@@ -172,7 +172,7 @@ public class Bridge {
             String task = job.get("mapreduce.task.attempt.id");
             FileSplit split = (FileSplit) reporter.getInputSplit();
             int file = inputs(job).indexOf(split.getPath());
-            job.setInt("labkit.input", file);
+            job.setInt("LABKIT_INPUT", file);
             reporters.put(task, reporter);
             say("split", task, file, split.getStart(), split.getLength());
 

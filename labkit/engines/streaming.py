@@ -104,9 +104,9 @@ def main(context_file: str, name: str) -> int:
     context, inputs = pickle.loads(Path(context_file).read_bytes())
     told = {key: value for key, value in os.environ.items() if key.startswith("mapreduce_task_")}
     split = None
-    if "labkit_input" in os.environ:
+    if "LABKIT_INPUT" in os.environ:
         start, length = (int(os.environ[f"mapreduce_map_input_{what}"]) for what in ("start", "length"))
-        split = Split(inputs[int(os.environ["labkit_input"])], start, length, 0)
+        split = Split(inputs[int(os.environ["LABKIT_INPUT"])], start, length, 0)
     # Whatever else writes to stdout must not reach the output.
     output = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)

@@ -133,5 +133,6 @@ def _why_it_failed(log: str, script: Script, urls: list[str]) -> LabkitError:
     ]
     where = f"The tasks' logs are at {urls[-1]}" if urls else "Check the cluster's mrjob.conf."
     return LabkitError(
-        f'The job failed on the cluster: {"".join(lines[-1:])[:300]}\n{where}\nWith engine="local" you see its Python errors at once.'
+        f"The job failed on the cluster: {''.join(lines[-1:])[:300]}\n{where}\n"
+        'With engine="local" you see its Python errors at once.'
     )

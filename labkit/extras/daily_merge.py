@@ -135,7 +135,8 @@ def _write_days(folder: Path) -> list[Path]:
     for day in range(1, 5):
         (folder / f"day-{day}").mkdir()
         lines = [
-            f"{chance.randint(1, 14)};item {chance.randint(1, 3)};{chance.randint(5, 1200)};2016080{chance.randint(1, day)}000000\n"
+            f"{chance.randint(1, 14)};item {chance.randint(1, 3)};{chance.randint(5, 1200)};"
+            f"2016080{chance.randint(1, day)}000000\n"
             for _ in range(12)
         ]
         (folder / f"day-{day}" / "rows.txt").write_text("".join(lines))

@@ -98,7 +98,10 @@ def check(job: Job, url: str) -> Verdict:
             )
             requests, documents = sent.get("requests", 0), sent.get("documents sent", 0)
             if documents != GOOD_LINES or requests > GOOD_LINES // BATCH + REDUCERS:
-                evidence = f"expected: about 10 requests with {GOOD_LINES:,} documents\nactual:   {requests:,} with {documents:,}"
+                evidence = (
+                    f"expected: about 10 requests with {GOOD_LINES:,} documents\n"
+                    f"actual:   {requests:,} with {documents:,}"
+                )
                 return Verdict(
                     SUBJECT,
                     WRONG,

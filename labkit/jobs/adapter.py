@@ -86,12 +86,14 @@ def load_phase(
     step = job.steps()[step_number]
     method = {"mapper": "map_pairs", "combiner": "combine_pairs", "reducer": "reduce_pairs"}[name]
     whole = _overrides(job, method) or (name == "mapper" and step["mapper_raw"])
+    read, write = job.pick_protocols(step_number, name)
     return Phase(
         name,
         step[f"{name}_init"],
         step[name],
         step[f"{name}_final"],
-        *job.pick_protocols(step_number, name),
+        read,
+        write,
         all_pairs=lambda pairs: getattr(job, method)(pairs, step_number),
         is_opaque=bool(whole),
     )

@@ -4,11 +4,12 @@ msgspec writes JSON several times faster than the standard library, but not quit
 is therefore looked over, and one that could differ in more than spaces is written the ordinary way.
 """
 
-import gc
+import pickle
 import re
 from collections.abc import Iterator
 from itertools import chain, islice, starmap, tee
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, NoReturn
 
 import msgspec
 import numpy as np
@@ -20,8 +21,7 @@ from labkit.jobs.protocols import CHUNK_BYTES, Calls, LineWriter, json_writer
 FIRST_CALLS = 256
 BATCH_PAIRS = 256
 
-_CONTAINERS = {tuple, list, dict}
-_PLAIN = {str, int, float, bool, type(None), *_CONTAINERS}
+_FLOAT_AS_NAME = re.compile(rb'"-?(?:\d+[.e]|nan|inf)[-\de]*":')
 _NULL_LIKE = re.compile(rb"null|NaN|Infinity")
 _encoder = msgspec.json.Encoder()
 
@@ -68,7 +68,7 @@ def _write_batch(pairs: Iterator[Any]) -> tuple[bytes, bool]:
         compact = b"null"
     kept = list(later)
     try:
-        if not _has_null(compact) and _all_plain(kept):
+        if not _has_null(compact) and _all_plain(kept, compact):
             return compact, False
         # Only the pairs themselves can tell None from NaN, or a list from a set.
         hash(tuple(kept))  # Fails on a list or dict, which may have changed since.
@@ -90,23 +90,30 @@ def _one_by_one(pairs: list[Any]) -> bytes:
     return b"\n".join([*starmap(json_writer(), pairs), b""])
 
 
-def _all_plain(pairs: list[Any]) -> bool:
-    """Whether these are all pairs, made at every depth of the types on which the two encoders agree."""
-    if not set(map(len, pairs)) <= {2}:
+class _TypeCheck(pickle.Pickler):
+    """Finds, at C speed, any object of a type on which the two encoders might disagree.
+
+    Pickle's protocol 2 has built in exactly the types that JSON has, and asks this class about every other.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(SimpleNamespace(write=len), protocol=2)
+        self.fast = True
+
+    def reducer_override(self, thing: object) -> NoReturn:
+        raise pickle.PicklingError
+
+
+_type_check = _TypeCheck()
+
+
+def _all_plain(pairs: list[Any], compact: bytes) -> bool:
+    """Whether these are all pairs, and made only of what both encoders write alike."""
+    try:
+        _type_check.dump(pairs)
+    except pickle.PicklingError:
         return False
-    level = pairs
-    for _depth in range(20):
-        level = gc.get_referents(*level)  # The items of all these containers, without a Python loop.
-        types = set(map(type, level))
-        if not types <= _PLAIN:
-            return False
-        if not types & _CONTAINERS:
-            return True
-        if dict in types:
-            names = chain.from_iterable([each for each in level if type(each) is dict])
-            if not set(map(type, names)) <= {str, int}:
-                return False
-    return False
+    return set(map(len, pairs)) <= {2} and not (ord("{") in compact and _FLOAT_AS_NAME.search(compact))
 
 
 def _add_spaces(compact: bytearray) -> bytes | None:

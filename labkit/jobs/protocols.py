@@ -49,7 +49,7 @@ class LineWriter:
     def chunks(self, calls: Calls) -> Iterator[bytes]:
         write, text, position = self._write, self._text, self._position
         for position.call in calls:
-            for key, value in position.call or ():  # type: ignore[attr-defined]
+            for key, value in position.call or ():
                 text += write(key, value)
                 text += b"\n"
                 if len(text) > CHUNK_BYTES:

@@ -207,16 +207,13 @@ class Experiment:
             workspace.current().state / "measurements",
             {name: checksum(job) for name, job in self.jobs.items()},
         )
-        return [
-            (
-                case,
-                exercise,
-                repeat,
-                folder
-                / f"{_digest(repr((case, exercise, repeat, checksums[exercise], self.engine, self.jobconf, self.seed)))}.json",
+        runs = []
+        for case, repeat, exercise in product(self.cases, range(1, self.repeats + 1), self.jobs):
+            facts = case, exercise, repeat, checksums[exercise], self.engine, self.jobconf, self.seed
+            runs.append(
+                (case, exercise, repeat, folder / f"{hashlib.sha256(repr(facts).encode()).hexdigest()}.json")
             )
-            for case, repeat, exercise in product(self.cases, range(1, self.repeats + 1), self.jobs)
-        ]
+        return runs
 
     def _folder(self, case: Case) -> Path:
         return _tables_folder() / f"{case.sales_bytes}-{case.features_bytes}-{case.skew}-{self.seed}"
@@ -225,10 +222,6 @@ class Experiment:
 def remove_tables() -> None:
     """Free the disk that experiments' tables take. Measurements are kept."""
     shutil.rmtree(_tables_folder(), ignore_errors=True)
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _tables_folder() -> Path:

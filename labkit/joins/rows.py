@@ -51,7 +51,8 @@ def read_row(key: Any, value: Any) -> Row:
         return Row(int(store), iso_date(day), float(minimum), float(average), float(maximum))
     except (TypeError, ValueError) as error:
         raise ShapeError(
-            f"The job should yield (store, date), (minimum, average, maximum), but it yielded {key!r:.80}, {value!r:.120}."
+            "The job should yield (store, date), (minimum, average, maximum), "
+            f"but it yielded {key!r:.80}, {value!r:.120}."
         ) from error
 
 

@@ -98,7 +98,7 @@ class GroupFeeder:
             _, values, self._key, number = next(group)
             if mark:
                 mark(number)
-            stream = chain(values, chain.from_iterable(map(values_of, group)))
+            stream = chain(values, chain.from_iterable(map(values_of, group)))  # noqa: B031 (the rest of it)
             yield reduce(key, _Replay(stream) if replay else stream)
         if mark:
             mark(-1)

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from inspect import isgeneratorfunction
+from inspect import isgeneratorfunction, ismethod
 from itertools import chain, repeat
 from operator import length_hint
 from typing import Any
@@ -27,9 +27,10 @@ class LineFeeder:
 
     def blocks(self) -> Iterator[bytes]:
         unreported = 0
-        for self._block in read_blocks(self.split):
-            yield self._block
-            unreported += len(self._block)
+        for block in read_blocks(self.split):
+            self._block = block
+            yield block
+            unreported += len(block)
             if unreported > PROGRESS_BYTES:
                 self.report(unreported)
                 unreported = 0
@@ -68,6 +69,10 @@ class LineFeeder:
                 lines = text.split("\n")
                 if not lines[-1]:
                     lines.pop()
+                if ismethod(function):  # Calling the function behind a method saves a step for each line.
+                    return map(
+                        function.__func__, repeat(function.__self__), repeat(None), self._counted(lines)
+                    )
                 return map(function, repeat(None), self._counted(lines))
         return (function(key, value) for key, value in self._pairs(mapper, block))
 

@@ -51,7 +51,6 @@ def sort_records(
     # Number the distinct keys, so that only they need to be hashed and compared as bytes.
     numbered = pc.dictionary_encode(pa.chunked_array([batch.keys for batch in batches]))
     keys = numbered.chunks[-1].dictionary
-    key_numbers = np.concatenate([integers_of(chunk.indices) for chunk in numbered.chunks])
 
     key_partitions = partitions(keys, reducers, sorts_values=sorts_values)
     key_order = integers_of(pc.sort_indices(keys))
@@ -60,9 +59,17 @@ def sort_records(
     ranks = np.empty(len(keys), np.int64)
     ranks[key_order] = np.arange(len(keys))
 
-    record_ranks = ranks[key_numbers]
+    # Batch by batch, so that no more columns as long as the whole buffer are made than need be.
+    record_ranks, disk_bytes, done = (
+        np.empty(sum(map(len, batches)), np.int64),
+        np.zeros(len(keys), np.int64),
+        0,
+    )
+    for batch, chunk in zip(batches, numbered.chunks, strict=True):
+        own = ranks.take(integers_of(chunk.indices), out=record_ranks[done : done + len(batch)], mode="clip")
+        np.add.at(disk_bytes, own, batch.disk_bytes())
+        done += len(batch)
     counts = np.bincount(record_ranks)
-    disk_bytes = np.bincount(record_ranks, np.concatenate([batch.disk_bytes() for batch in batches]))
     rests = take(pa.concat_arrays([batch.rests for batch in batches]), _stable_order(record_ranks))
 
     key_starts = np.cumsum(counts) - counts
@@ -105,9 +112,9 @@ def _row_starts(key_starts: Integers, offsets: Integers) -> Integers:
 
 
 def _stable_order(numbers: NDArray[np.int64]) -> Integers:
-    """`argsort(kind="stable")`, several times faster: sort each number with its position in the low bits."""
-    packed = numbers << 32
-    packed |= np.arange(len(numbers))
-    packed.sort()
-    packed &= 0xFFFFFFFF
-    return packed
+    """`argsort(kind="stable")`, several times faster and in place: each number's position rides in its low bits."""
+    numbers <<= 32
+    numbers |= np.arange(len(numbers), dtype=np.uint32)
+    numbers.sort()
+    numbers &= 0xFFFFFFFF
+    return numbers

@@ -5,10 +5,10 @@ import codecs
 import gzip
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from labkit.errors import LabkitError
 from labkit.settings import Settings
@@ -18,7 +18,7 @@ MOST_SPLITS = 20_000
 SLACK = 1.1
 """Hadoop lets the last split of a file be a tenth longer, rather than make a tiny one."""
 
-_COMPRESSED = {".gz": gzip.open, ".bz2": bz2.open}
+_COMPRESSED: dict[str, Callable[[Path], Any]] = {".gz": gzip.open, ".bz2": bz2.open}
 _LINE_END = re.compile(rb"\r\n?|\n")
 
 

@@ -58,7 +58,8 @@ def write_tables(folder: Path, recipe: Recipe, *, own_folder: bool = False) -> N
     """Make the recipe's tables unless they are there. Only in its `own_folder` may the kit replace any file."""
     if read_manifest(folder).is_current(folder, recipe):
         return
-    require_disk(folder, 1.05 * (recipe.sales_bytes + recipe.features_bytes))
+    total = recipe.sales_bytes + recipe.features_bytes
+    require_disk(folder, 1.05 * total)
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".generating.lock"):
         earlier = read_manifest(folder)
@@ -74,9 +75,7 @@ def write_tables(folder: Path, recipe: Recipe, *, own_folder: bool = False) -> N
         with (
             replacing(folder / SALES.file_name) as sales,
             replacing(folder / FEATURES.file_name) as features,
-            progress_bar(
-                "Generating synthetic tables", total=recipe.sales_bytes + recipe.features_bytes
-            ) as bar,
+            progress_bar("Generating synthetic tables", total=total) as bar,
         ):
 
             def write(path: Path, header: str, chunks: Iterator[bytes]) -> int:
@@ -84,7 +83,7 @@ def write_tables(folder: Path, recipe: Recipe, *, own_folder: bool = False) -> N
                 with path.open("wb") as file:
                     file.write(header.encode())
                     for chunk in chunks:
-                        bar.update(min(file.write(chunk), bar.total - bar.n))
+                        bar.update(min(file.write(chunk), total - bar.n))
                         rows += chunk.count(b"\n") if path is features else 0
                 return rows
 

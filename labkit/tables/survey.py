@@ -34,7 +34,8 @@ def survey(source: Source, header: Header, kind: Kind) -> Survey:
     try:
         return _survey(source, header, kind)
     except BadValue as bad:
-        lines = _lines(source, header, kind, lambda row: row[bad.column] == bad.text)
+        column, text = bad.column, bad.text
+        lines = _lines(source, header, kind, lambda row: row[column] == text)
         raise source.error(bad.cause, next(lines, None)) from None
 
 
@@ -148,16 +149,18 @@ def _add_up(counts: pa.Table) -> pa.Table:
 def _refuse_repeated_keys(
     source: Source, header: Header, keys: pa.Table, labels: dict[str, dict[str, str]]
 ) -> None:
-    for key in keys.filter(pc.greater(keys["rows"], 1))[:1].to_pylist():
+    repeated = keys.filter(pc.greater(keys["rows"], 1))
+    if len(repeated):
+        key = repeated[:1].to_pylist()[0]
         same = _lines(
             source,
             header,
             FEATURES,
-            lambda row, key=key: all(labels[name][row[name]] == key[name] for name in ("Store", "Date")),
-        )  # type: ignore[misc]
+            lambda row: all(labels[name][row[name]] == key[name] for name in ("Store", "Date")),
+        )
         first, second = islice(same, 2)
-        cause = f"Store {key['Store']} on {key['Date']} has two features rows; the other is on line {first}. Keep one."
-        raise source.error(cause, second)
+        cause = f"Store {key['Store']} on {key['Date']} has two features rows; the other is on line {first}."
+        raise source.error(f"{cause} Keep one.", second)
 
 
 def _lines(

@@ -1,7 +1,8 @@
 """The rows of the synthetic tables.
 
-Each value is a hash of the seed and the row's place, in arithmetic that rounds alike everywhere, so the tables are the same
-on every machine and with every NumPy. As in the real files, a row starts with the line ending.
+Each value is a hash of the seed and the row's place, in arithmetic that rounds alike everywhere, so the
+tables are the same on every machine and with every NumPy. The real files have no ending on their last line,
+so here each row starts with one.
 """
 
 from collections.abc import Iterator

@@ -43,7 +43,11 @@ class Canvas:
         dashed: bool = False,
     ) -> None:
         """A tinted box whose left edge is at x and whose middle is at y."""
-        look = {"edgecolor": colour, "facecolor": (colour, 0.13), "linestyle": "--" if dashed else "-"}
+        look: dict[str, Any] = {
+            "edgecolor": colour,
+            "facecolor": (colour, 0.13),
+            "linestyle": "--" if dashed else "-",
+        }
         self.figure.add_artist(
             FancyBboxPatch(
                 (x, y - height / 2),
@@ -53,7 +57,7 @@ class Canvas:
                 transform=self._pixels,
                 **look,
             )
-        )  # type: ignore[arg-type]
+        )
 
     def node(
         self,

@@ -76,7 +76,10 @@ def explore_join(exercise: str, job: Job | None = None, data: Tables | None = No
         ]
         headline = f"{plural(len(found), 'row')} with Fuel_Price above {threshold:g}"
         notes = "; ".join(used.notes) + "."
-        html = f"<b>{headline}</b>{', starting:' if rows else '.'}{html_table(COLUMNS, rows, left=2) if rows else '<br>'}{escape(notes)}"
+        html = (
+            f"<b>{headline}</b>{', starting:' if rows else '.'}"
+            f"{html_table(COLUMNS, rows, left=2) if rows else '<br>'}{escape(notes)}"
+        )
         picture = flow(run)
         text = "\n".join([picture.text, text_table(COLUMNS, rows, left=2), notes])
         return dataclasses.replace(picture, title=f"Exercise {exercise}: {headline}", text=text, table=html)

@@ -55,7 +55,8 @@ def key_groups(run: Run, search: str = "", *, step: int | None = None) -> Panel:
     list_matches()
     panel = Panel(make, more=[box], key=choice)
     panel.search = box
-    box.observe(lambda _: (list_matches(), panel.refresh()), "value")
+    box.observe(list_matches, "value")
+    box.observe(panel.refresh, "value")
     return panel
 
 

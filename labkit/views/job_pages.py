@@ -19,8 +19,8 @@ from labkit.views.view import HEADING, View, about, notice
 LISTED_RUNS = 12
 
 
-def figure_or_blank(number: object) -> str:
-    return "" if pd.isna(number) else f"{number:,}"  # type: ignore[call-overload]
+def figure_or_blank(number: int | None) -> str:
+    return "" if pd.isna(number) else f"{number:,}"
 
 
 def counters(run: Run) -> View:
@@ -128,7 +128,8 @@ class JobBrowser(Panel):
         )
         self._list(choice)
         super().__init__(self._page, more=[reload], run=choice, page=pages)
-        reload.on_click(lambda _: (self._list(choice), self.refresh()))
+        reload.on_click(lambda _: self._list(choice))
+        reload.on_click(self.refresh)
 
     def _list(self, choice: widgets.Dropdown) -> None:
         self.runs = engines.past_runs()

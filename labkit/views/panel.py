@@ -20,7 +20,10 @@ LABEL = {"description_width": "initial"}
 
 
 def error_html(message: str) -> str:
-    look = f"white-space:pre-wrap;margin:6px 0;padding:8px 14px;border-left:5px solid {style.RED};background:{style.RED}18"
+    look = (
+        "white-space:pre-wrap;margin:6px 0;padding:8px 14px;"
+        f"border-left:5px solid {style.RED};background:{style.RED}18"
+    )
     return block(f'<pre role="alert" style="{look}">{escape(message)}</pre>')
 
 

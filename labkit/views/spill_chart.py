@@ -82,7 +82,10 @@ def spills(run: Run, *, step: int = 0) -> View:
         for task in listed
         if task.spills
     ]
-    title = f"{plural(count, 'spill')} with a {settings.sort_mb} MiB sort buffer; SPILLED_RECORDS {chosen.counters['SPILLED_RECORDS']:,}"
+    title = (
+        f"{plural(count, 'spill')} with a {settings.sort_mb} MiB sort buffer; "
+        f"SPILLED_RECORDS {chosen.counters['SPILLED_RECORDS']:,}"
+    )
     return View(
         title,
         about(run),

@@ -69,7 +69,10 @@ class View:
         if self.table_only:
             return block(f"<b>{escape(self.title)}</b><br>{escape(self.subtitle)}{self.table}")
         source = base64.b64encode(_themed(self.picture("svg").decode()).encode()).decode()
-        image = f'<img alt="{escape(self.title)}" width="{style.WIDTH}" style="max-width:100%" src="data:image/svg+xml;base64,{source}">'
+        image = (
+            f'<img alt="{escape(self.title)}" width="{style.WIDTH}" style="max-width:100%" '
+            f'src="data:image/svg+xml;base64,{source}">'
+        )
         return block(image + self.table)
 
     def __repr__(self) -> str:
@@ -119,7 +122,10 @@ def html_table(
         return f"<tr>{html}</tr>"
 
     body = "".join(row("td", cells) for cells in rows)
-    return f'<table style="border-collapse:collapse;margin:8px 0 8px 2px;font-size:13px">{row("th", header)}{body}</table>'
+    return (
+        '<table style="border-collapse:collapse;margin:8px 0 8px 2px;font-size:13px">'
+        f"{row('th', header)}{body}</table>"
+    )
 
 
 def text_table(

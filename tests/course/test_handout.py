@@ -50,7 +50,7 @@ def test_init_never_overwrites(labkit_command):
     mine, lost = Path("lab/notebooks", NAMES[1]), Path("lab/notebooks", NAMES[2])
     mine.write_text("mine")
     lost.unlink()
-    assert "Wrote 1 file " in labkit_command("init", "lab", "--solutions").stdout
+    assert "Wrote 1 file " in labkit_command("init", "lab").stdout
     assert (mine.read_text(), lost.exists()) == ("mine", True)
 
 

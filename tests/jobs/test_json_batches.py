@@ -26,7 +26,11 @@ wild = st.one_of(
 
 
 def nested(atoms):
-    names = st.one_of(st.text("ab:,", max_size=2), st.integers(0, 3), st.sampled_from([1e16, None]))
+    names = st.one_of(
+        st.text("ab:,", max_size=2),
+        st.integers(0, 3),
+        st.sampled_from([1e16, 1.5e-7, 1e-5, float("-inf"), None]),
+    )
     return st.recursive(
         atoms,
         lambda inner: st.one_of(
@@ -81,6 +85,8 @@ def test_awkward_values_keep_their_place_among_plain_ones(value):
         {1},
         frozenset(),
         b"x",
+        b"",
+        bytearray(b"x"),
         datetime.date(2010, 2, 5),
         decimal.Decimal(1),
         uuid.UUID(int=1),

@@ -17,7 +17,7 @@ def jobs(edits=None):
 
 def test_it_measures_both_jobs_and_catches_a_wrong_one():
     results = Experiment(*jobs({"max(sales)": "max(sales) + 1"}), thresholds=[2.5, 3.5], **SIZES).run()
-    table = results.table.set_index(["join", "sales_bytes", "threshold"])
+    table = results.table.set_index(["join", "sales_bytes", "threshold"]).sort_index()
     assert table["verified"].groupby("join").agg(["min", "max"]).values.tolist() == [
         [True, True],
         [False, False],

@@ -43,7 +43,7 @@ def test_run_all_drag_the_slider_change_the_cache_path_and_interrupt(tmp_path):
         expect(panel.locator("img")).to_have_count(0)
         box.fill("data/hand/features.csv")
         box.press("Enter")
-        expect(panel).to_contain_text(re.compile(r"\b[1-3] rows? with Fuel_Price"), timeout=30_000)
+        expect(panel).to_contain_text(re.compile(r"Cache file[1-3] rows? with Fuel_Price"), timeout=30_000)
 
         endless = "class Loop(MRJob):\\n def mapper(self, _, line):\\n  while True: pass\\nlabkit.run(Loop, hand.sales.path)"
         page.evaluate(f"void (window.reply = {KERNEL}.requestExecute({{code: '{endless}'}}).done)")

@@ -68,7 +68,8 @@ def top_prices(path: Path) -> list[TopPrice]:
         for row in filter(None, reader):
             if len(row) != len(COLUMNS) or not re.fullmatch(r"\d+ \d{4}-\d\d-\d\d.*", f"{row[1]} {row[2]}"):
                 raise LabkitError(
-                    f"{path.name}, line {reader.line_num}: a row has 16 columns, with the price second and a yyyy-mm-dd date third, and there is no header."
+                    f"{path.name}, line {reader.line_num}: a row has 16 columns, "
+                    "with the price second and a yyyy-mm-dd date third, and there is no header."
                 )
             place = (row[2][:7], row[11], row[12], row[13])
             best[place] = max(best.get(place, 0), int(row[1]))

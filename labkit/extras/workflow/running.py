@@ -14,6 +14,7 @@ import pandas as pd
 
 from labkit import workspace
 from labkit.checks import CORRECT, NOT_STARTED, WRONG, Verdict
+from labkit.checks.expecting import difference
 from labkit.errors import LabkitError
 from labkit.extras.workflow import price_paid
 from labkit.extras.workflow.database import Database
@@ -154,5 +155,5 @@ class Workflow:
             return Verdict(
                 subject, CORRECT, f"All {len(wanted)} rows for {month} agree with the csv module's."
             )
-        evidence = f"missing:      {min(wanted - actual, default='nothing')}\nnot expected: {min(actual - wanted, key=repr, default='nothing')}"
+        evidence = difference(wanted - actual, actual - wanted)
         return Verdict(subject, WRONG, f"The rows for {month} differ.", None, evidence, hints)
