@@ -74,7 +74,7 @@ def compare(run: Any, script: Path, inputs: list[Path], args: list[str], *, repe
 
 
 def both_joins(title: str, run: Any, sales: Path, features: Path, *, repeats: int) -> None:
-    heading(title, "Job", *COLUMNS, "Bare loop, s", "DuckDB, s")
+    heading(title, "Job", *COLUMNS, "labkit with two reducers, s", "Bare loop, s", "DuckDB, s")
     for exercise in EXERCISES:
         named, args = job_inputs(exercise, sales, features, 3.0)
         case = worked_job(exercise), list(named.values()), args
@@ -82,7 +82,10 @@ def both_joins(title: str, run: Any, sales: Path, features: Path, *, repeats: in
             seconds(each, repeats=repeats)
             for each in (partial(bare_loop, *case), partial(answer, sales, features, 3.0))
         ]
-        row([exercise, *compare(run, *case, repeats=repeats), *limits])
+        two_reducers = seconds(
+            partial(run, *case[:2], [*args, "-D", "mapreduce.job.reduces=2"], None), repeats=3
+        )
+        row([exercise, *compare(run, *case, repeats=repeats), two_reducers, *limits])
 
 
 def copies(source: Path, target: Path, count: int) -> Path:

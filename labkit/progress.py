@@ -46,3 +46,22 @@ def progress_bar(description: str, *, total: float | None = None) -> "tqdm[Any]"
         bar_format="{desc} {percentage:3.0f}% |{bar:20}| {elapsed}" if total else "{desc} {elapsed}",
         disable=os.environ.get("LABKIT_PROGRESS") == "off",
     )
+
+
+@contextmanager
+def clock(description: str) -> Iterator[None]:
+    """Show a running clock during one long call that cannot say how far it has come."""
+    done = threading.Event()
+
+    def tick() -> None:
+        while not done.wait(0.25):
+            bar.update(0)
+
+    with progress_bar(description) as bar:
+        ticker = threading.Thread(target=tick, daemon=True)
+        ticker.start()
+        try:
+            yield
+        finally:
+            done.set()
+            ticker.join()

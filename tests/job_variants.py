@@ -142,7 +142,7 @@ WRONG = {
     "features as input": [("6.2", {PLAIN["6.2"]: '        self.add_file_arg("--features")\n' + PLAIN["6.1"]})],
     "no cache argument": [("6.2", {PLAIN["6.2"]: PLAIN["6.1"]})],
     "unfinished": [("6.2", {f"sales = list(values)\n        yield key, {FIGURES}": "..."})],
-    None: [("6.1", {"/ len(sales)": "/ (len(sales) + 1)"}), ("6.2", {"list(values)": "set(values)"}), ("6.2", {FIGURES: "max(sales)"})],
+    None: [("6.2", {"        key = (": '        if f[4] == "TRUE":\n            return\n        key = ('}), ("6.1", {"/ len(sales)": "/ (len(sales) + 1)"}), ("6.2", {"list(values)": "set(values)"}), ("6.2", {FIGURES: "max(sales)"})],
 }  # fmt: skip
 
 

@@ -36,19 +36,17 @@ class TrapTables:
             for department, amount in enumerate(week.amounts, start=1)
         )
         return {
-            f"{store},{number},{written(day)},{amount},FALSE": (store, day)
+            f"{store},{number},{written(day)},{amount},{_is_holiday(day)}": (store, day)
             for store, number, day, amount in rows
         }
 
     def features_lines(self) -> dict[str, Key]:
-        return {
-            f"{store},{written(day)},{week.temperature},{week.price:g},NA,{410.5 + store},NA,NA,NA,211.35,8.1,FALSE": (
-                store,
-                day,
-            )
-            for (store, day), week in sorted(self.weeks.items())
-            if week.price
-        }
+        lines = {}
+        for (store, day), week in sorted(self.weeks.items()):
+            if week.price:
+                rest = f"NA,{410.5 + store},NA,NA,NA,211.35,8.1,{_is_holiday(day)}"
+                lines[f"{store},{written(day)},{week.temperature},{week.price:g},{rest}"] = store, day
+        return lines
 
     def write(self, folder: Path) -> tuple[Path, Path]:
         """Write sales.csv and features.csv."""
@@ -83,12 +81,17 @@ def trap_tables(seed: int) -> TrapTables:
         Week(above(), 45.5, ("250", "250", "-17.25", *amounts(2))),
         Week(above(0.5), 63.8, ()),
         Week(2.6, 63.8, ()),
+        Week(10.25, 50.5, amounts(2)),  # As text, this price is below 3.
         Week(None, 0, amounts(3)),
     ]
     first = date(2011, 1, 7) + timedelta(weeks=chance.randrange(60))
     stores = (1, 2, 11, chance.randrange(12, 46))
-    keys = [(store, (first + timedelta(weeks=week)).isoformat()) for store in stores for week in range(4)]
-    return TrapTables(dict(zip(chance.sample(keys, len(keys)), weeks, strict=True)))
+    keys = [(store, (first + timedelta(weeks=week)).isoformat()) for store in stores for week in range(5)]
+    return TrapTables(dict(zip(chance.sample(keys, len(weeks)), weeks, strict=True)))
+
+
+def _is_holiday(day: str) -> str:
+    return "TRUE" if date.fromisoformat(day).toordinal() % 3 == 0 else "FALSE"
 
 
 def written(day: str) -> str:

@@ -1,6 +1,7 @@
 """The `labkit` command. Each subcommand is a module here, with `add_arguments(parser)` and `main(options)`."""
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -29,6 +30,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     own = words.index("--") if "--" in words else len(words)
     # A polite kill unwinds as Ctrl+C does, so that temporary files and processes go too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A Windows pipe cannot take every name.
     try:
         options = _parse(words[:own])
         options.job_args = words[own + 1 :]

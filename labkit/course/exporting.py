@@ -19,6 +19,7 @@ from labkit.jobs.source import read_script
 from labkit.joins import my_job, run_exercise
 from labkit.joins.rows import COLUMNS, csv_lines, read_rows
 from labkit.joins.runners import EXERCISES
+from labkit.progress import clock
 from labkit.tables import Tables
 from labkit.tables.loading import fingerprint
 from labkit.units import plural
@@ -70,7 +71,8 @@ def export(folder: Path, output: Path, *, name: str | None = None) -> list[Line]
             )
         if name and name.strip():
             write_text(space.work / "name.txt", name.strip())
-        files, checklist = _gather(space)
+        with clock("Checking, running and drawing"):
+            files, checklist = _gather(space)
     with replacing(output) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
         for path, content in files.items():
             archive.writestr(path, content)

@@ -57,7 +57,8 @@ def mark(order: Order, source: bytes, output: bytes | None) -> Mark:
                     )
                 time.sleep(0.05)
         with suppress(OSError, msgspec.DecodeError):
-            return msgspec.json.decode((folder / "mark.json").read_bytes(), type=Mark)
+            if program.process.returncode == 0:
+                return msgspec.json.decode((folder / "mark.json").read_bytes(), type=Mark)
         return Mark(
             WRONG, f"Exercise {order.exercise}: the job crashed the process that was checking it.", "crash"
         )

@@ -96,6 +96,9 @@ def _search(readers: Readers, origin: str, depth: int) -> Iterator[Submission]:
         is_document = path.suffix.lower() in (".docx", ".xlsx", ".pptx", ".odt", ".ods")
         if path.suffix.lower() == ".zip" or (_starts_with(opener, b"PK\x03\x04") and not is_document):
             yield from _guarded(str(PurePosixPath(origin, path)), partial(_open_zip, size, opener, depth))
+        elif path.suffix.lower() in (".ipynb", ".py", ".rar", ".7z", ".gz", ".tar"):
+            # A platform's own notes are passed over, but a student's wrong upload must not go unseen.
+            yield Submission(str(PurePosixPath(origin, path)), "This is not the zip that Export writes.")
 
 
 def _guarded(origin: str, read: Callable[[str], Iterator[Submission]]) -> Iterator[Submission]:

@@ -12,6 +12,7 @@ from nbclient.exceptions import CellExecutionError
 from labkit.course.nbval_rules import kernel_environment, lacking
 from labkit.errors import LabkitError
 from labkit.files import write_text
+from labkit.progress import clock
 from labkit.workers.scratch import Scratch
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -46,7 +47,7 @@ def refresh(path: Path) -> str | None:
         record_timing=False,
         coalesce_streams=True,
     )
-    with Scratch() as written:
+    with Scratch() as written, clock(f"Running {path.name}"):
         try:
             client.execute(env=os.environ | kernel_environment(written))
         except CellExecutionError as error:

@@ -1,7 +1,9 @@
 """`labkit.run`: a job, its inputs and its settings go in, and a `Run` comes out, whichever engine ran it."""
 
+import dataclasses
 import errno
 import os
+import re
 import shlex
 import sys
 import tempfile
@@ -16,7 +18,7 @@ from labkit.engines.inputs import Inputs, find_inputs
 from labkit.engines.request import Outcome, Request
 from labkit.errors import JobError, LabkitError
 from labkit.jobs import Job, JobPlan, JobSource, PlanRequest, job_source
-from labkit.results import InputFile, Run
+from labkit.results import InputFile, Run, Step
 from labkit.results.run import RunFiles, read_json_line
 from labkit.settings import Settings, merge_jobconf
 from labkit.workers import run_tasks, warm_up
@@ -77,7 +79,7 @@ def run(
         ),
         data=data,
         tags=dict(tags or {}),
-        steps=outcome.steps,
+        steps=tuple(map(_without_secrets, outcome.steps)),
         started=started,
         seconds=time.time() - started,
         log=outcome.printed + outcome.engine_log,
@@ -98,6 +100,13 @@ def plan_job(
     for step in plan.steps:
         Settings.from_jobconf(step.jobconf)
     return plan
+
+
+def _without_secrets(step: Step) -> Step:
+    """A run's settings are stored, drawn and handed in, so a credential among them must not be."""
+    secret = re.compile(r"secret|password|token|credential|access\.key", re.IGNORECASE)
+    jobconf = {name: "(hidden)" if secret.search(name) else value for name, value in step.jobconf.items()}
+    return dataclasses.replace(step, jobconf=jobconf)
 
 
 def _show(printed: str, quiet: bool) -> None:

@@ -78,7 +78,9 @@ def _write_batch(pairs: Iterator[Any]) -> tuple[bytes, bool]:
 
 
 def _has_null(text: bytes) -> bool:
-    return ord("l") in text and b"null" in text  # Looking for one byte is many times faster.
+    return (
+        all(letter in text for letter in b"nul") and b"null" in text
+    )  # Looking for one byte is many times faster.
 
 
 def _rewrite(compact: bytearray) -> bytes:

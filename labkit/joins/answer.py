@@ -4,6 +4,7 @@ import glob
 from pathlib import Path
 
 from labkit.joins.rows import Row, read_rows
+from labkit.progress import clock
 from labkit.results import Run
 from labkit.tables import FEATURES, SALES
 
@@ -30,7 +31,10 @@ def answer(sales: Path, features: Path, threshold: float) -> list[Row]:
         types = {"Store": "BIGINT", kind.measure: "DOUBLE"}
         parameters[name] = glob.escape(str(path))  # DuckDB takes every path as a pattern.
         parameters[f"{name}_columns"] = {column: types.get(column, "VARCHAR") for column in kind.columns}
-    with duckdb.connect(config={"memory_limit": "1GB", "temp_directory": ""}) as database:
+    with (
+        clock("Working out the answer with DuckDB"),
+        duckdb.connect(config={"memory_limit": "1GB", "temp_directory": ""}) as database,
+    ):
         database.execute("SET enable_progress_bar = false")
         return list(map(Row._make, database.execute(QUERY, parameters).fetchall()))
 

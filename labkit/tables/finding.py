@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from labkit.errors import LabkitError
+from labkit.progress import clock
 from labkit.tables.cache import once
 from labkit.tables.header import WORKBOOK, find_header
 from labkit.tables.layout import FEATURES, SALES, Kind, Source
@@ -101,7 +102,8 @@ def _unpack(source: Source, depth: int = 0) -> list[Source]:
     if depth == MOST_DEPTH:
         raise source.error(f"archives are nested more than {MOST_DEPTH} deep. Unpack it yourself.")
     try:
-        folder = once(source.path, "unpack", lambda folder: extract(source, folder))
+        with clock(f"Unpacking {source.name}"):
+            folder = once(source.path, "unpack", lambda folder: extract(source, folder))
     except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError) as error:
         raise source.error(f"the archive cannot be unpacked ({error}). Download it again.") from error
     members = [Source(f"{source.name}/{path.name}", path) for path in sorted(folder.glob("*/*"))]

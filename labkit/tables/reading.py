@@ -11,6 +11,7 @@ from pyarrow import csv
 from labkit.errors import LabkitError
 from labkit.tables.header import NOT_UTF8, SEPARATORS, Header, numbered_rows
 from labkit.tables.layout import Kind, Source
+from labkit.units import plural
 
 BLOCK_BYTES = 2**22
 LABELS = ("Store", "Dept", "Date", "IsHoliday")
@@ -70,7 +71,7 @@ def _why_unreadable(source: Source, header: Header, error: Exception) -> LabkitE
     for rows, (line, fields) in enumerate(numbered_rows(source, header), start=1):  # noqa: B007
         if len(fields) != len(header.columns):
             return source.error(
-                f"this row has {len(fields)} fields, but the header has {len(header.columns)}. "
+                f"this row has {plural(len(fields), 'field')}, but the header has {len(header.columns)}. "
                 "Is the file cut short, or does a number have a comma in it with no quotes around?",
                 line,
             )

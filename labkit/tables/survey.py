@@ -1,8 +1,10 @@
 """One pass over a table that finds every fault, and learns how its values are written."""
 
+import codecs
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +15,7 @@ from labkit.tables import numbers
 from labkit.tables.dates import read_dates
 from labkit.tables.header import Header, numbered_rows
 from labkit.tables.layout import DATE_FORMAT, FEATURES, BadValue, Kind, Source
-from labkit.tables.reading import LABELS, is_filler, read_batches
+from labkit.tables.reading import BLOCK_BYTES, LABELS, is_filler, read_batches
 from labkit.units import plural
 
 
@@ -42,16 +44,15 @@ def survey(source: Source, header: Header, kind: Kind) -> Survey:
 def _survey(source: Source, header: Header, kind: Kind) -> Survey:
     seen: dict[str, dict[str, int]] = {name: {} for name in LABELS}
     mark, key_counts = numbers.DecimalMark(), []
-    rows = left_out = text_bytes = 0
-    plain = True
-    with progress_bar(f"Checking {source.name}", total=source.path.stat().st_size) as bar:
+    rows = left_out = 0
+    plain, size = True, source.path.stat().st_size
+    with progress_bar(f"Checking {source.name}", total=size) as bar:
         for batch in read_batches(source, header, kind):
-            size, has_measure = len(batch) * (batch.num_columns - 1), None
+            has_measure = None
             for name, column in zip(batch.column_names, batch.columns, strict=True):
                 if name in LABELS:
-                    size += _count_labels(column, seen[name])
+                    _count_labels(column, seen[name])
                     continue
-                size += pc.sum(pc.binary_length(column)).as_py()
                 values = column if name == kind.measure else column.filter(pc.not_equal(column, "NA"))
                 is_plain = numbers.is_plain(values)
                 plain = plain and is_plain
@@ -62,10 +63,10 @@ def _survey(source: Source, header: Header, kind: Kind) -> Survey:
                         has_measure = tidied.is_valid().to_numpy(zero_copy_only=False)
             key_counts.append(_count_keys(batch, has_measure))
             left_out += 0 if has_measure is None else int((~has_measure).sum())
-            rows, text_bytes = rows + len(batch), text_bytes + size
+            rows += len(batch)
             if len(key_counts) > 50:
                 key_counts = [_add_up(pa.concat_tables(key_counts))]
-            bar.update(size + len(batch))
+            bar.update(min(BLOCK_BYTES, size - bar.n))
     if not rows:
         raise source.error("it has a header and no rows.")
     for name in ("Store", "Date"):
@@ -93,19 +94,31 @@ def _survey(source: Source, header: Header, kind: Kind) -> Survey:
     if kind is FEATURES:
         _refuse_repeated_keys(source, header, keys, labels)
 
-    # If the fields, commas and line endings account for every byte, there is no quote, blank line or mark.
-    ending = header.text.removeprefix(kind.header)
-    spare = len(header.text) + text_bytes + rows * len(ending) - source.path.stat().st_size
     decimal_mark = mark.decide(header.separator)
     in_layout = (
         (header.line, header.columns) == (1, kind.columns)
-        and ending in ("\n", "\r\n")
-        and spare in (0, len(ending))
+        and header.text.rstrip("\r\n") == kind.header
         and plain
         and decimal_mark == "."
         and all(text == tidied for each in labels.values() for text, tidied in each.items())
+        and _has_only_rows(source.path, rows)
     )
     return Survey(rows - left_out, left_out, labels, decimal_mark, in_layout, keys.drop_columns("rows"))
+
+
+def _has_only_rows(path: Path, rows: int) -> bool:
+    """Whether the file is a header and that many lines, with no byte-order mark, quote or lone CR to trip a job."""
+    line_ends, last = 0, b""
+    with path.open("rb") as file:
+        if file.peek(3).startswith(codecs.BOM_UTF8):
+            return False
+        while block := file.read(2**18) + file.readline(2**18):
+            data = np.frombuffer(block, np.uint8)
+            is_line_end = data == ord("\n")
+            if b'"' in block or block.endswith(b"\r") or ((data[:-1] == ord("\r")) > is_line_end[1:]).any():
+                return False
+            line_ends, last = line_ends + int(np.count_nonzero(is_line_end)), block[-1:]
+    return line_ends == rows + (last == b"\n")
 
 
 def relabel(column: pa.DictionaryArray, labels: dict[str, str]) -> pa.Array:
@@ -118,12 +131,10 @@ def _is_missing(text: str) -> bool:
     return text.strip().lower() in numbers.MISSING
 
 
-def _count_labels(column: pa.DictionaryArray, seen: dict[str, int]) -> int:
-    """Add the column's texts to the counts, and return how many bytes they take."""
+def _count_labels(column: pa.DictionaryArray, seen: dict[str, int]) -> None:
     counts = np.bincount(column.indices.to_numpy(), minlength=len(column.dictionary))
     for text, count in zip(column.dictionary.to_pylist(), counts.tolist(), strict=True):
         seen[text] = seen.get(text, 0) + count
-    return int(counts @ pc.binary_length(column.dictionary).to_numpy())
 
 
 def _count_keys(batch: pa.RecordBatch, kept: "np.ndarray | None") -> pa.Table:

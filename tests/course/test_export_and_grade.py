@@ -158,6 +158,7 @@ def test_a_bad_submission_costs_only_itself(monkeypatch):
             {"hand-in/" + name: content for name, content in good.items()} | {"__MACOSX/._x.zip": ""}
         ),
         "twice.zip": zipped({"hand-in.zip": zipped(good | {"6.2/output.csv": good["6.2/output.csv"][:-40]})}),
+        "notebook.ipynb": b"{}",
         "corrupt.zip": Path("good.zip").read_bytes()[:500],
         "other.zip": zipped({"essay.txt": ""}),
         "escape.zip": zipped(good | {"../../escaped.py": ""}),

@@ -52,3 +52,8 @@ def test_without_java_nothing_falls_back(engine, monkeypatch):
     monkeypatch.setattr(requirements, "find_program", lambda *_: None)
     with pytest.raises(MissingToolError, match=r"Java is missing.*conda install"):
         labkit.cache_join(data=tables.hand(), engine=engine)
+
+
+def test_a_credential_among_the_settings_is_not_kept():
+    run = labkit.cache_join(data=tables.hand(), jobconf={"fs.s3a.secret.key": "hunter2"})
+    assert "hunter2" not in json.dumps(run.report())

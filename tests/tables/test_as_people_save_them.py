@@ -105,6 +105,20 @@ def test_any_resaving_gives_the_clean_rows(sales_style, features_style):
     assert loaded.unmatched_sales == 1
 
 
+@settings(max_examples=150)
+@given(
+    st.lists(
+        st.sampled_from(["\r\n"] * 4 + ["\n", "\r", "\r\n\r\n", "\n\n", "\r\n \r\n"]), min_size=4, max_size=4
+    ),
+    st.sampled_from(["", "\r\n", "\r", "\r\n\r\n"]),
+    st.sampled_from(["7", '"7"']),
+)
+def test_a_file_that_is_nearly_in_the_layout_is_tidied(endings, last_ending, amount):
+    text = "".join(",".join(row) + ending for row, ending in zip(SALES, [*endings, last_ending], strict=True))
+    staged = load(sales=text.replace(",7,F", f",{amount},F")).sales.path.read_bytes().decode()
+    assert staged.replace("\r\n", "\n").removesuffix("\n") + "\n" == text_of(SALES)
+
+
 @pytest.mark.parametrize(
     ("table", "old", "new", "message"),
     [
