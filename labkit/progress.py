@@ -1,12 +1,13 @@
 """The progress bar that anything longer than a second shows, in a terminal or a notebook."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TextIO
 
 from tqdm import tqdm
 
@@ -14,6 +15,16 @@ _stream: ContextVar[Any] = ContextVar("progress_stream", default=None)
 
 # tqdm's own lock is a semaphore between processes, which under spawn starts a helper process.
 tqdm.set_lock(threading.RLock())
+
+
+def _messages() -> TextIO:
+    # A notebook shows stderr in red, which to a beginner means that something has broken.
+    return sys.stdout if type(sys.stderr).__module__.startswith("ipykernel") else sys.stderr
+
+
+def say(message: object) -> None:
+    """Tell the user something that is not a result."""
+    print(message, file=_messages(), flush=True)
 
 
 @contextmanager
@@ -31,14 +42,14 @@ def showing_progress(show: Callable[[str], object]) -> Iterator[None]:
 
 
 def progress_bar(description: str, *, total: float | None = None) -> "tqdm[Any]":
-    """A bar on stderr that appears after a second and clears itself. Call `update(0)` to keep its clock going.
+    """A bar that appears after a second and clears itself. Call `update(0)` to keep its clock going.
 
     LABKIT_PROGRESS=off hides it, so that stored notebook outputs do not depend on a machine's speed.
     """
     return tqdm(
         desc=description,
         total=total,
-        file=_stream.get(),
+        file=_stream.get() or _messages(),
         delay=1,
         miniters=0,
         mininterval=0.25,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from labkit.errors import LabkitError
 
@@ -76,6 +77,9 @@ class Settings:
     @classmethod
     def from_jobconf(cls, jobconf: Mapping[str, str]) -> "Settings":
         """Read the settings that the kit knows. Others only reach the job, as environment variables."""
+        for name in jobconf.keys() - _RULES.keys():
+            for meant in get_close_matches(name, _RULES, 1, 0.96):
+                raise LabkitError(f"There is no setting {name}. Did you mean {meant}?")
         known = {_RULES[name][0]: _number(name, text) for name, text in jobconf.items() if name in _RULES}
         return cls(**known)  # type: ignore[arg-type]
 

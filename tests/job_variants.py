@@ -84,6 +84,8 @@ RIGHT = {
         'if f[0] == "Store":': 'self.seen += 1\n        if self.seen == 1 and jobconf_from_env("mapreduce.map.input.start") == "0":',
         "class Job(MRJob):": "class Job(MRJob):\n    seen = 0",
     }),
+    "text keys in the output": ("6.2", {"yield key, float": 'yield "|".join(key), float'}),
+    "no main guard": ("6.2", {'if __name__ == "__main__":\n    ': ""}),
     "two steps": ("6.1", {
         f"yield key, {FIGURES}": "yield from ((key, sale) for sale in sales)\n\n"
         f"    def summary(self, key, values):\n        sales = list(values)\n        yield key, {FIGURES}\n\n"
@@ -104,7 +106,8 @@ RIGHT = {
 WRONG = {
     "not strictly above": [("6.1", {"] > self": "] >= self"}), ("6.2", {"] > self": "] >= self"})],
     "no filter": [("6.1", {GUARD: "sales and prices"}), ("6.2", {TEST: "key in self.prices"})],
-    "threshold hard-coded": [("6.1", {"self.options.threshold": "3.0"}), ("6.2", {"self.options.threshold": "3.5"})],
+    "threshold hard-coded": [("6.1", {"self.options.threshold": "3.0"}), ("6.2", {"self.options.threshold": "3.5"}),
+                             ("6.2", {'r[0] != "Store"': 'r[0] != "Store" and float(r[3]) > 3'})],
     "no threshold argument": [("6.1", {'self.add_passthru_arg("--threshold", type=float, default=3.0)': "pass"})],
     "filter reversed": [("6.1", {"] > self": "] < self"})],
     "temperature as price": [("6.1", {'"F", float(f[3])': '"F", float(f[2])'}), ("6.2", {"float(r[3])": "float(r[2])"})],
@@ -142,7 +145,16 @@ WRONG = {
     "features as input": [("6.2", {PLAIN["6.2"]: '        self.add_file_arg("--features")\n' + PLAIN["6.1"]})],
     "no cache argument": [("6.2", {PLAIN["6.2"]: PLAIN["6.1"]})],
     "unfinished": [("6.2", {f"sales = list(values)\n        yield key, {FIGURES}": "..."})],
-    None: [("6.2", {"        key = (": '        if f[4] == "TRUE":\n            return\n        key = ('}), ("6.1", {"/ len(sales)": "/ (len(sales) + 1)"}), ("6.2", {"list(values)": "set(values)"}), ("6.2", {FIGURES: "max(sales)"})],
+    None: [("6.2", {"        key = (": '        if f[4] == "TRUE":\n            return\n        key = ('}), ("6.1", {"/ len(sales)": "/ (len(sales) + 1)"}), ("6.2", {"list(values)": "set(values)"}),
+           ("6.1", {"prices[0] > self": "sum(sales) > self"})],
+    "output shape": [("6.2", {FIGURES: "max(sales)"})],
+    "misspelt method": [("6.1", {"def mapper(": "def map("}), ("6.2", {"mapper_init": "mapper_int"})],
+    "return for yield": [("6.1", {"yield (f[0]": "return (f[0]"}), ("6.2", {"yield key, (min": "return key, (min"})],
+    "no output": [("6.1", {'tag == "S"': 'tag == "s"'})],
+    "several rows for a key": [("6.2", {"sales = list(values)\n        yield": "sales = []\n        for sale in values:\n            sales.append(sale)\n            yield"})],
+    "tables not told apart": [("6.1", {"len(f) == 5": "len(line) == 5"})],
+    "sum for average": [("6.1", {" / len(sales)": ""})],
+    "cache not shipped": [("6.2", {"add_file_arg": "add_passthru_arg"})],
 }  # fmt: skip
 
 

@@ -3,7 +3,7 @@
 import json
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from labkit import engines, settings
@@ -11,9 +11,12 @@ from labkit.checks import trials
 from labkit.checks.verdict import CORRECT, NOT_STARTED, WRONG, Verdict
 from labkit.engines.inputs import Inputs
 from labkit.engines.running import plan_job
-from labkit.errors import EmptyJobError, LabkitError
+from labkit.errors import EmptyJobError, JobError, LabkitError
 from labkit.jobs import Job, JobPlan, job_source
 from labkit.workers import wait_until_ready
+
+ON_TRIAL: dict[str, Any] = {"timeout_seconds": 30, "quiet": True}
+"""Options of `labkit.run` for a check's own runs."""
 
 
 def started_plan(job: Job, args: Iterable[object] = ()) -> JobPlan:
@@ -23,6 +26,34 @@ def started_plan(job: Job, args: Iterable[object] = ()) -> JobPlan:
     plan = plan_job(job_source(job), tuple(map(str, args)), None, deadline=deadline)
     if not plan.is_started:
         raise EmptyJobError("Write the job where the `...` are, run that cell, and check again.")
+    return plan
+
+
+class Wrong(LabkitError):
+    """Raised by a trial to say what is wrong with the student's work."""
+
+    def __init__(self, message: str, evidence: str = "") -> None:
+        super().__init__(message)
+        self.evidence = evidence
+
+
+def verdict_of(subject: str, trial: Callable[[], str], hints: Sequence[str]) -> Verdict:
+    """Run a trial, which returns what it found to be right or else raises."""
+    try:
+        return Verdict(subject, CORRECT, trial())
+    except EmptyJobError as error:
+        return Verdict(subject, NOT_STARTED, str(error))
+    except Wrong as error:
+        return Verdict(subject, WRONG, str(error), evidence=error.evidence, hints=tuple(hints))
+    except LabkitError as error:
+        return Verdict(subject, WRONG, "It fails with an error.", evidence=str(error), hints=tuple(hints))
+
+
+def finished_plan(job: Job, args: Iterable[object] = ()) -> JobPlan:
+    """The job's plan. Raises `EmptyJobError` while any of its functions is a stub."""
+    plan = started_plan(job, args)
+    if stubs := " and ".join(plan.steps[0].stubs):
+        raise EmptyJobError(f"Write the {stubs} where the `...` is, run that cell, and check again.")
     return plan
 
 
@@ -37,47 +68,39 @@ def expect(
 ) -> Verdict:
     """Whether the job yields these pairs, in any order, however the input is split and the combiner run."""
     wanted = Counter(map(_as_text, expected))
-    ways: dict[str, dict[str, int]] = {
-        "": {settings.MAPS: 1},
-        " with more splits and reducers": {settings.MAPS: 4, settings.REDUCES: 2},
-    }
-    try:
-        plan = started_plan(job, args)
-        if plan.steps[0].stubs:
-            raise EmptyJobError(
-                f"Write the {' and '.join(plan.steps[0].stubs)} where the `...` is, run that cell, and check again."
+
+    def compare(words: str, jobconf: dict[str, int]) -> None:
+        actual = Counter(
+            map(_as_text, engines.run(job, inputs, args=args, jobconf=jobconf, **ON_TRIAL).pairs())
+        )
+        if actual != wanted:
+            raise Wrong(
+                f"The output differs from the expected one{words}.",
+                difference(wanted - actual, actual - wanted),
             )
-        if any(step.has_combiner for step in plan.steps):
-            ways |= {
-                f" with {passes} combiner passes": {settings.MAPS: 4, settings.COMBINER_PASSES: passes}
-                for passes in (0, 2)
-            }
+
+    def trial() -> str:
+        ways = {
+            "": {settings.MAPS: 1},
+            " with more splits and reducers": {settings.MAPS: 4, settings.REDUCES: 2},
+        }
+        if any(step.has_combiner for step in finished_plan(job, args).steps):
+            for passes in (0, 2):
+                ways[f" with {passes} combiner passes"] = {settings.MAPS: 4, settings.COMBINER_PASSES: passes}
         for words, jobconf in ways.items():
-            run = engines.run(
-                job,
-                inputs,
-                args=args,
-                jobconf=jobconf,
-                timeout_seconds=4 * trials.TIME_LIMIT_SECONDS,
-                quiet=True,
-            )
-            actual = Counter(map(_as_text, run.pairs()))
-            if actual != wanted:
-                evidence = difference(wanted - actual, actual - wanted)
-                return Verdict(
-                    subject,
-                    WRONG,
-                    f"The output differs from the expected one{words}.",
-                    None,
-                    evidence,
-                    tuple(hints),
-                    run,
-                )
-    except EmptyJobError as error:
-        return Verdict(subject, NOT_STARTED, str(error))
-    except LabkitError as error:
-        return Verdict(subject, WRONG, "The job fails.", None, str(error), tuple(hints))
-    return Verdict(subject, CORRECT, "The output is right, however the input is split.")
+            try:
+                compare(words, jobconf)
+            except (Wrong, JobError) as error:
+                try:
+                    compare(words, jobconf | {settings.REPLAY_VALUES: 1})
+                except (Wrong, JobError):
+                    raise error from None
+                raise Wrong(
+                    "The values are looped over twice, and the second pass is empty. Make a list first."
+                ) from error
+        return "The output is right, however the input is split."
+
+    return verdict_of(subject, trial, hints)
 
 
 def difference(missing: Iterable[object], extra: Iterable[object]) -> str:

@@ -1,22 +1,19 @@
 """`labkit.check`: try the job in every way that should not matter, and report the first that does."""
 
 import dataclasses
-from collections import Counter
 
 from labkit import workspace
 from labkit.checks.expecting import started_plan
+from labkit.checks.finding import Finding, evidence
 from labkit.checks.mistakes import MISTAKES
-from labkit.checks.symptoms import Finding, diagnose, wasteful
-from labkit.checks.traps import Key, trap_tables, written
-from labkit.checks.trials import BASE, TIME_LIMIT_SECONDS, Result, Trials
+from labkit.checks.symptoms import diagnose, wasteful
+from labkit.checks.traps import trap_tables
+from labkit.checks.trials import BASE, TIME_LIMIT_SECONDS, Trials
 from labkit.checks.verdict import CORRECT, NOT_STARTED, WRONG, Verdict
 from labkit.errors import EmptyJobError, JobArgumentError, JobTimeoutError, LabkitError
 from labkit.jobs import Job, job_source
-from labkit.joins.answer import agrees
-from labkit.joins.rows import Row
 from labkit.joins.runners import exercise_name, job_inputs
 from labkit.joins.saved import save_job
-from labkit.units import plural
 from labkit.workers.scratch import Scratch
 
 
@@ -68,6 +65,14 @@ def _try_everything(subject: str, trials: Trials) -> Verdict:
                 CORRECT,
                 f"Right in all {len(required)} trials: other tables, thresholds, splits and reducers.",
             )
+    elif trials.exercise == "6.2" and not trials.plan.cache:
+        return _named(subject, "cache not shipped", "")
+    elif misspelt := trials.plan.misspelt:
+        return _named(
+            subject,
+            "misspelt method",
+            "\n".join(f"Did you mean {right}, not {typed}?" for typed, right in misspelt.items()),
+        )
     elif stubs := [name for step in trials.plan.steps for name in step.stubs]:
         return _named(subject, "unfinished", f"There is no code in: {', '.join(stubs)}")
     elif (finding := diagnose(trials, failed)) is None:
@@ -78,52 +83,12 @@ def _try_everything(subject: str, trials: Trials) -> Verdict:
             WRONG,
             f"{what}, and no usual mistake fits.",
             None,
-            _evidence(Finding("", failed)),
+            evidence(Finding("", failed)),
             (hint,),
             failed.run,
         )
-    return dataclasses.replace(_named(subject, finding.mistake, _evidence(finding)), run=finding.result.run)
+    return dataclasses.replace(_named(subject, finding.mistake, evidence(finding)), run=finding.result.run)
 
 
-def _named(subject: str, name: str, evidence: str) -> Verdict:
-    return Verdict(subject, WRONG, MISTAKES[name].message, name, evidence, MISTAKES[name].hints)
-
-
-def _evidence(finding: Finding) -> str:
-    result = finding.result
-    lines = [f"Tried {result.trial.words}.", finding.note]
-    key = finding.key or (None if result.error else _first_difference(result))
-    if key:
-        lines += [
-            f"Store {key[0]}, {written(key[1])}{_facts(result, key)}",
-            f"  expected: {_figures(result.expected, key)}",
-        ]
-    if result.error:
-        lines += [*["  actual:   an error"] * bool(key), str(result.error)]
-    elif key:
-        lines.append(f"  actual:   {_figures(result.actual, key)}")
-    return "\n".join(filter(None, lines))
-
-
-def _first_difference(result: Result) -> Key | None:
-    expected, counts = {row[:2]: row for row in result.expected}, Counter(row[:2] for row in result.actual)
-    wrong = {row[:2] for row in result.actual if row[:2] in expected and not agrees(expected[row[:2]], row)}
-    return min(
-        wrong | (result.keys ^ result.expected_keys) | {key for key, count in counts.items() if count > 1},
-        default=None,
-    )
-
-
-def _facts(result: Result, key: Key) -> str:
-    week = result.tables.weeks.get(key)
-    if week is None:
-        return " (in neither table)"
-    price = f"Fuel_Price {week.price:g}" if week.price else "no features row"
-    return f" ({price}; {'sales ' + ', '.join(week.amounts) if week.amounts else 'no sales'})"
-
-
-def _figures(rows: list[Row], key: Key) -> str:
-    found = [row for row in rows if row[:2] == key]
-    if len(found) != 1:
-        return plural(len(found), "row") if found else "no row"
-    return f"minimum {found[0].minimum:.10g}, average {found[0].average:.2f}, maximum {found[0].maximum:.10g}"
+def _named(subject: str, name: str, shown: str) -> Verdict:
+    return Verdict(subject, WRONG, MISTAKES[name].message, name, shown, MISTAKES[name].hints)

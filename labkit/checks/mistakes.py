@@ -22,6 +22,42 @@ MISTAKES = {
         "Part of the job is still empty.",
         "Replace the `...` with your code, then run the cell with the class in it again.",
     ),
+    "misspelt method": _mistake(
+        "One of the job's methods has nearly the right name, so mrjob never calls it.",
+        "The names are mapper, mapper_init, combiner and reducer.",
+    ),
+    "return for yield": _mistake(
+        "A pair is handed over with `return`, where it needs `yield`.",
+        "mrjob loops over what a mapper or reducer gives back, and takes each item for a pair.",
+        "Write `yield key, value`.",
+    ),
+    "output shape": _mistake(
+        "The output does not have the shape that the exercise asks for.",
+        "The key has two parts, store and date, and the value has three numbers.",
+    ),
+    "no output": _mistake(
+        "The job gives no rows at all, at any threshold.",
+        "Look at the key groups: does each value arrive as your reducer expects it, tag and all?",
+        "Only what the reducer yields is output. What it prints is not.",
+    ),
+    "several rows for a key": _mistake(
+        "A key has several rows in the output, where it should have one.",
+        "How often does your `yield` run in one call of the reducer?",
+        "Yield once, after the loop over the values. Check its indentation.",
+    ),
+    "tables not told apart": _mistake(
+        "The mapper treats every line as if it came from the same table.",
+        "Print your test's result for one line of each table.",
+        "After splitting, a Sales line has 5 fields and a Features line has 12.",
+    ),
+    "sum for average": _mistake(
+        "The middle figure is the sum of the amounts, not their average.",
+        "Divide by how many there are.",
+    ),
+    "cache not shipped": _mistake(
+        "--features is only passed on as text, so its file is not sent to the tasks.",
+        "Declare it with add_file_arg, not add_passthru_arg.",
+    ),
     "no threshold argument": _mistake(
         "The job does not accept --threshold, so its threshold is hard-coded or missing.",
         "A job declares its arguments in configure_args.",

@@ -1,45 +1,35 @@
 """The symptom of each mistake. A mistake is named only when the job's behaviour matches its symptom."""
 
 import re
-from collections.abc import Callable, Iterator
-from itertools import starmap
-from statistics import fmean
-from typing import NamedTuple
 
+from labkit.checks import row_symptoms
 from labkit.checks import trials as t
-from labkit.checks.traps import Key, Week, written
+from labkit.checks.finding import Finding, Symptoms
+from labkit.checks.traps import Key, written
 from labkit.checks.trials import Result, Trials, failure_of
-from labkit.joins.answer import agrees, close
-from labkit.joins.rows import Row
+from labkit.jobs.failure import RETURNED_A_PAIR
+from labkit.joins.answer import agrees
 from labkit.results import Run
 from labkit.settings import COUNT_CACHE_OPENS
 from labkit.tables import FEATURES, SALES
-
-
-class Finding(NamedTuple):
-    mistake: str
-    result: Result
-    key: Key | None = None
-    """The key that shows the mistake best."""
-    note: str = ""
-
-
-Symptoms = Iterator[Finding]
 
 
 def diagnose(trials: Trials, failed: Result) -> Finding | None:
     """The first symptom that fits. Causes are looked for before their effects."""
     for look in (
         _in_the_error,
+        _in_the_yields,
         _in_the_cache,
         _in_the_keys,
         _in_the_values,
         _in_the_combiner,
+        row_symptoms.in_the_shape,
         _in_the_order,
-        _in_the_tags,
-        _in_the_filter,
-        _in_the_figures,
+        row_symptoms.in_the_tags,
+        row_symptoms.in_the_filter,
+        row_symptoms.in_the_figures,
         _in_the_layout,
+        row_symptoms.in_no_rows,
     ):
         if finding := next(look(trials, failed), None):
             return finding
@@ -79,6 +69,20 @@ def _in_the_error(trials: Trials, failed: Result) -> Symptoms:
         yield Finding("cache bypassed", failed)
 
 
+def _in_the_yields(trials: Trials, failed: Result) -> Symptoms:
+    """A returned pair is taken for two pairs, if each of its parts has two parts of its own."""
+    failure = failure_of(failed)
+    doubled = "mapper" in trials.plan.steps[0].plain_functions and {
+        len(each) for each in trials[t.MAPPER_ONLY].mapped.values()
+    } - {0} == {2}
+    if doubled or (failure and failure.advice == RETURNED_A_PAIR):
+        yield Finding(
+            "return for yield",
+            trials[t.MAPPER_ONLY] if doubled else failed,
+            note="Each line became two pairs." * doubled,
+        )
+
+
 def _in_the_cache(trials: Trials, failed: Result) -> Symptoms:
     if trials.exercise != "6.2" or trials[t.BASE].right:
         return
@@ -87,7 +91,7 @@ def _in_the_cache(trials: Trials, failed: Result) -> Symptoms:
     mapper = trials[t.MAPPER_ONLY]
     if mapper.run and not _cache_opens(mapper.run):
         # With no filter the cache is not needed; any other job got its prices somewhere else.
-        if failed.keys != _keys_where(failed, lambda week: bool(week.amounts)):
+        if failed.keys != row_symptoms.keys_where(failed, lambda week: bool(week.amounts)):
             yield Finding("cache bypassed", failed, note="The cache file was never opened.")
     elif all(
         (run := trials[each].run) and not run.totals["MAP_OUTPUT_RECORDS"]
@@ -114,7 +118,10 @@ def _in_the_keys(trials: Trials, failed: Result) -> Symptoms:
         return
     ours, theirs, day = sales[key][0], features.get(key), written(key[1])
     note = f"Sales has the key {ours}" + (f", and Features has {theirs}" if theirs else "")
-    if len(set(sales[key])) > 1 and day in ours:
+    tags = {re.sub(r"[-\d.]", "", record.value) for records in mapped.values() for record in records}
+    if theirs and len(tags) == 1 and re.search("[A-Za-z]", tags.pop()):
+        yield Finding("tables not told apart", failed, key, "Every line of both tables gets the same tag.")
+    elif len(set(sales[key])) > 1 and day in ours:
         yield Finding("dept in key", failed, key, note)
     elif theirs and (day in ours) != (day in theirs) and key[1] not in ours + theirs:
         yield Finding("wrong date column", failed, key, note)
@@ -162,65 +169,6 @@ def _in_the_order(trials: Trials, failed: Result) -> Symptoms:
         yield Finding("value order assumed", failed)
 
 
-def _in_the_tags(trials: Trials, failed: Result) -> Symptoms:
-    for row in failed.actual:
-        week = failed.tables.weeks.get(row[:2])
-        if week and week.price and week.amounts:
-            with_price = fmean([week.price, *map(float, week.amounts)])
-            if close(row.average, with_price) and week.price in (row.minimum, row.maximum):
-                yield Finding("values not tagged", failed, row[:2])
-
-
-def _in_the_filter(trials: Trials, failed: Result) -> Symptoms:
-    if failed.error:
-        return
-    weeks, limit = failed.tables.weeks, failed.trial.threshold
-    in_both = failed.tables.matched().weeks.keys()
-    kept = failed.keys & in_both
-    filters: list[tuple[str, Callable[[Week], bool]]] = [
-        ("no filter", lambda week: failed.trial is t.BASE),
-        ("not strictly above", lambda week: (week.price or 0) >= limit),
-        ("temperature as price", lambda week: week.temperature > limit),
-        ("filter reversed", lambda week: (week.price or 0) < limit),
-        ("filter reversed", lambda week: (week.price or 0) <= limit),
-    ]
-    if kept and kept != failed.expected_keys:
-        for mistake, passes in filters:
-            if kept == in_both & _keys_where(failed, passes):
-                yield Finding(mistake, failed, min(kept ^ failed.expected_keys))
-        if failed.actual == trials[t.NONE_PASS].actual == trials[t.LOWER].actual:
-            yield Finding("threshold hard-coded", failed)
-    for key in sorted(failed.keys & (weeks.keys() - in_both)):
-        yield Finding("key without sales" if weeks[key].price else "sales without features", failed, key)
-
-
-def _in_the_figures(trials: Trials, failed: Result) -> Symptoms:
-    expected = {row[:2]: row for row in failed.expected}
-    pairs = [(expected[row[:2]], row) for row in failed.actual if row[:2] in expected]
-    wrong = [(right, row) for right, row in pairs if not _ends_are(row, right.minimum, right.maximum)]
-
-    def as_text(right: Row, row: Row) -> bool:
-        amounts = failed.tables.weeks[row[:2]].amounts
-        return row.minimum in (right.minimum, float(min(amounts))) and row.maximum in (
-            right.maximum,
-            float(max(amounts)),
-        )
-
-    def from_zero(right: Row, row: Row) -> bool:
-        return row.minimum in (right.minimum, 0) and row.maximum in (right.maximum, 0)
-
-    def reordered(right: Row, row: Row) -> bool:
-        return all(map(close, sorted(row[2:]), sorted(right[2:])))
-
-    for mistake, fits in (
-        ("starts at zero", from_zero),
-        ("amounts as text", as_text),
-        ("figures out of order", reordered),
-    ):
-        if wrong and all(starmap(fits, wrong)):
-            yield Finding(mistake, failed, wrong[0][0][:2])
-
-
 def _in_the_layout(trials: Trials, failed: Result) -> Symptoms:
     if not trials[t.BASE].right:
         return
@@ -242,11 +190,3 @@ def _cache_opens(run: Run) -> int:
     """How often the file given as --features was opened, in the step that did so most."""
     name = run.args[run.args.index("--features") + 1]
     return max(step.job_counters.get(COUNT_CACHE_OPENS, {}).get(name, 0) for step in run.steps)
-
-
-def _keys_where(result: Result, test: Callable[[Week], bool]) -> set[Key]:
-    return {key for key, week in result.tables.weeks.items() if test(week)}
-
-
-def _ends_are(row: Row, minimum: float, maximum: float) -> bool:
-    return close(row.minimum, minimum) and close(row.maximum, maximum)

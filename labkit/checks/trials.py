@@ -42,7 +42,8 @@ FEATURES_FIRST = Trial(
     "with the inputs swapped, so that the features value comes first", features_place="first"
 )
 FEATURES_MIDDLE = Trial("with the features value in the middle of the sales", features_place="middle")
-MANY_SPLITS = Trial("with the input cut into more splits", maps=5)
+# At threshold 0 every week passes, so that no line can go missing unseen.
+MANY_SPLITS = Trial("at threshold 0, with the input cut into more splits", threshold=0, maps=5)
 MANY_REDUCERS = Trial("with three reducers", maps=2, reducers=3)
 NO_COMBINER = Trial("when the combiner does not run", maps=5, combiner_passes=0)
 COMBINER_TWICE = Trial("when the combiner runs twice", maps=5, combiner_passes=2)

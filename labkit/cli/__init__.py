@@ -60,4 +60,8 @@ def _parse(words: list[str]) -> argparse.Namespace:
             module = import_module(f"labkit.cli.{name}")
             module.add_arguments(command)
             command.set_defaults(main=module.main)
-    return parser.parse_args(words)
+    options, unknown = parser.parse_known_args(words)
+    if unknown:
+        hint = " A job's own arguments go last, after --." if words[0] == "run" else ""
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}.{hint}")
+    return options

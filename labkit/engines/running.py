@@ -5,7 +5,6 @@ import errno
 import os
 import re
 import shlex
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -18,6 +17,7 @@ from labkit.engines.inputs import Inputs, find_inputs
 from labkit.engines.request import Outcome, Request
 from labkit.errors import JobError, LabkitError
 from labkit.jobs import Job, JobPlan, JobSource, PlanRequest, job_source
+from labkit.progress import say
 from labkit.results import InputFile, Run, Step
 from labkit.results.run import RunFiles, read_json_line
 from labkit.settings import Settings, merge_jobconf
@@ -68,6 +68,8 @@ def run(
             ) from error
         raise
     _show(outcome.printed, quiet)
+    if any(step.has_combiner and not step.has_reducer for step in plan.steps):
+        _show("As on Hadoop, a combiner does not run in a step that has no reducer.", quiet)
     result = Run(
         job=plan.name,
         engine=engine,
@@ -111,7 +113,7 @@ def _without_secrets(step: Step) -> Step:
 
 def _show(printed: str, quiet: bool) -> None:
     if printed and not quiet:
-        print(printed.rstrip("\n"), file=sys.stderr, flush=True)
+        say(printed.rstrip("\n"))
 
 
 def _line_reader(

@@ -3,16 +3,18 @@
 import os
 import random
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from labkit import engines, settings
-from labkit.checks import CORRECT, NOT_STARTED, WRONG, Verdict
-from labkit.checks.expecting import started_plan
+from labkit.checks import Verdict
+from labkit.checks.expecting import ON_TRIAL, Wrong, difference, finished_plan, verdict_of
 from labkit.engines.inputs import find_inputs
-from labkit.errors import EmptyJobError, LabkitError
+from labkit.errors import LabkitError
 from labkit.jobs import Job
 from labkit.mapreduce.split import read_lines
 from labkit.results import Run
@@ -20,7 +22,6 @@ from labkit.units import parse_path
 from labkit.workers.scratch import Scratch
 
 COLUMNS = ["id", "product", "price", "collectdate"]
-SUBJECT = "Daily merge"
 
 
 def days_in(folder: str | os.PathLike[str]) -> list[Path]:
@@ -36,7 +37,7 @@ def days_in(folder: str | os.PathLike[str]) -> list[Path]:
     return days
 
 
-def merge(job: Job, days: list[Path], *, jobconf: dict[str, int] | None = None) -> Run:
+def merge(job: Job, days: list[Path], **options: Any) -> Run:
     """Run the job once a day, on the day before's *result* and that day's rows. Returns the last run."""
     _refuse_malformed_rows(days)
     run = None
@@ -46,7 +47,7 @@ def merge(job: Job, days: list[Path], *, jobconf: dict[str, int] | None = None) 
                 with (folder / "result so far").open("wb") as file:
                     run.write_to(file)
             inputs = [folder, day] if run else [day]
-            run = engines.run(job, inputs, jobconf=jobconf, data=f"up to {day.name}", quiet=day != days[-1])
+            run = engines.run(job, inputs, data=f"up to {day.name}", **options)
     if run is None:
         raise LabkitError("There is no day to merge.")
     return run
@@ -70,48 +71,29 @@ def check(job: Job) -> Verdict:
         "With SORT_VALUES, a key's values arrive in the order of their text.",
         "Put the time first in the value, then the whole line, and keep the last value.",
     )
-    with Scratch() as folder:
-        days = _write_days(folder)
-        wanted = expected_rows(days)
-        try:
-            if not started_plan(job).sorts_values:
-                return Verdict(
-                    SUBJECT,
-                    WRONG,
-                    "The job does not use a secondary sort. Set SORT_VALUES = True.",
-                    hints=hints,
-                )
-            for words, order in (
-                ("on four days", days),
-                ("when the days arrive in reverse", days[::-1]),
-                ("when a day is run again", [*days, days[1]]),
-            ):
-                actual = sorted(
-                    line.decode() for line in merge(job, order, jobconf={settings.REDUCES: 2}).lines()
-                )
-                if actual != wanted:
-                    wrong_id = min(set(actual) ^ set(wanted) or actual).split(";")[0]
-                    sides = [
-                        ", ".join(line for line in lines if line.split(";")[0] == wrong_id) or "no row"
-                        for lines in (wanted, actual)
-                    ]
-                    return Verdict(
-                        SUBJECT,
-                        WRONG,
+
+    def trial() -> str:
+        if not finished_plan(job).sorts_values:
+            raise Wrong("The job does not use a secondary sort. Set SORT_VALUES = True.")
+        with Scratch() as folder:
+            days = _write_days(folder)
+            wanted = expected_rows(days)
+            orders = {
+                "on four days": days,
+                "when the days arrive in reverse": days[::-1],
+                "when a day is run again": [*days, days[1]],
+            }
+            for words, order in orders.items():
+                run = merge(job, order, jobconf={settings.REDUCES: 2}, **ON_TRIAL)
+                actual = Counter(line.decode() for line in run.lines())
+                if actual != Counter(wanted):
+                    raise Wrong(
                         f"The rows differ {words}.",
-                        None,
-                        f"expected: {sides[0]}\nactual:   {sides[1]}",
-                        hints,
+                        difference(Counter(wanted) - actual, actual - Counter(wanted)),
                     )
-        except EmptyJobError as error:
-            return Verdict(SUBJECT, NOT_STARTED, str(error))
-        except LabkitError as error:
-            return Verdict(SUBJECT, WRONG, "The job fails.", None, str(error), hints)
-    return Verdict(
-        SUBJECT,
-        CORRECT,
-        "Right on four days with ties and late rows, in either order, and when a day is run again.",
-    )
+        return "Right on four days with ties and late rows, in either order, and when a day is run again."
+
+    return verdict_of("Daily merge", trial, hints)
 
 
 def _lines(days: list[Path]) -> Iterator[tuple[str, int, str]]:

@@ -12,9 +12,9 @@ import ipywidgets as widgets
 from matplotlib.figure import Figure
 
 from labkit import engines, settings, workspace
-from labkit.checks import CORRECT, NOT_STARTED, WRONG, Verdict
-from labkit.checks.expecting import started_plan
-from labkit.errors import EmptyJobError, LabkitError
+from labkit.checks import Verdict
+from labkit.checks.expecting import ON_TRIAL, Wrong, finished_plan, verdict_of
+from labkit.errors import LabkitError
 from labkit.files import write_text
 from labkit.jobs import Job
 from labkit.results import Run
@@ -24,7 +24,6 @@ from labkit.views.drawing import chart
 from labkit.views.panel import LABEL, Panel
 from labkit.views.view import HEADING, View, html_table, text_table
 
-SUBJECT = "Log indexing"
 GOOD_LINES, REDUCERS, BATCH = 10_000, 2, 1_000
 MALFORMED = (
     "java.lang.NullPointerException",
@@ -86,51 +85,26 @@ def check(job: Job, url: str) -> Verdict:
         "reducer_final sends the rest.",
     )
     own = 'source_s:"synthetic.log"'
-    try:
-        if started_plan(job, ["--solr", url]).steps[0].stubs:
-            raise EmptyJobError("Write the reducer where the `...` is, run that cell, and check again.")
+
+    def trial() -> str:
+        finished_plan(job, ["--solr", url])
         _client(url).delete(q=own, commit=True)
-        for words in ("", " after a retry"):
-            sent = (
-                index(job, sample_log(), url, timeout_seconds=60, quiet=True)
-                .steps[-1]
-                .job_counters.get("solr", {})
-            )
+        reasons = {
+            "": "Two lines that are alike need two ids.",
+            " after a retry": "A retried task must give each document the same id again.",
+        }
+        for words, reason in reasons.items():
+            sent = index(job, sample_log(), url, **ON_TRIAL).steps[-1].job_counters.get("solr", {})
             requests, documents = sent.get("requests", 0), sent.get("documents sent", 0)
             if documents != GOOD_LINES or requests > GOOD_LINES // BATCH + REDUCERS:
-                evidence = (
-                    f"expected: about 10 requests with {GOOD_LINES:,} documents\n"
-                    f"actual:   {requests:,} with {documents:,}"
-                )
-                return Verdict(
-                    SUBJECT,
-                    WRONG,
-                    "The documents are not each sent once, in full batches.",
-                    None,
-                    evidence,
-                    hints,
-                )
+                evidence = f"expected: about 10 requests with {GOOD_LINES:,} documents\n"
+                evidence += f"actual:   {requests:,} with {documents:,}"
+                raise Wrong("The documents are not each sent once, in full batches.", evidence)
             if (found := count(url, own)) != GOOD_LINES:
-                why = (
-                    "A retried task must give each document the same id again."
-                    if words
-                    else "Two lines that are alike need two ids."
-                )
-                return Verdict(
-                    SUBJECT,
-                    WRONG,
-                    f"Solr finds {found:,} documents{words}, not {GOOD_LINES:,}.",
-                    hints=(why,),
-                )
-    except EmptyJobError as error:
-        return Verdict(SUBJECT, NOT_STARTED, str(error))
-    except LabkitError as error:
-        return Verdict(SUBJECT, WRONG, "The job fails.", None, str(error), hints)
-    return Verdict(
-        SUBJECT,
-        CORRECT,
-        f"{requests} requests made exactly {GOOD_LINES:,} documents, also after a retry.",
-    )
+                raise Wrong(f"Solr finds {found:,} documents{words}, not {GOOD_LINES:,}. {reason}")
+        return f"{requests} requests made exactly {GOOD_LINES:,} documents, also after a retry."
+
+    return verdict_of("Log indexing", trial, hints)
 
 
 def search_box(url: str, words: str = "") -> Panel:

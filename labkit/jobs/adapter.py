@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -73,6 +74,7 @@ def describe(request: PlanRequest, _report: object = None) -> JobPlan:
             archives=archives,
             environment=dict(job.options.cmdenv or {}),
             sorts_values=bool(job.sort_values()),
+            misspelt=_misspelt(job),
             is_started=_is_started(job),
             writes_json=type(job.output_protocol()) is StandardJSONProtocol,
         )
@@ -183,9 +185,30 @@ def _step_plan(job: Any, number: int, jobconf: Mapping[str, object]) -> StepPlan
             f"labkit does not support the setting {name}. SORT_VALUES gives a secondary sort."
         )
     stubs = tuple(name for name in _WRITTEN_BY_STUDENTS if _is_stub(step[name]))
+    plain = tuple(name for name in ("mapper", "reducer") if not inspect.isgeneratorfunction(step[name]))
     return StepPlan(
-        "mapper" in parts, "combiner" in parts, "reducer" in parts, "input_manifest" in parts, merged, stubs
+        "mapper" in parts,
+        "combiner" in parts,
+        "reducer" in parts,
+        "input_manifest" in parts,
+        merged,
+        stubs,
+        plain,
     )
+
+
+def _misspelt(job: Any) -> dict[str, str]:
+    own = {
+        name: function.__code__ for name, function in vars(type(job)).items() if inspect.isfunction(function)
+    }
+    called = {name for code in own.values() for name in code.co_names}
+    unused = [name for name in _WRITTEN_BY_STUDENTS if not _overrides(job, name)]
+    near = {
+        name: get_close_matches(name.lower(), unused, 1, 0.65)
+        for name in own
+        if name not in called and not hasattr(MRJob, name)
+    }
+    return {name: matches[0] for name, matches in near.items() if matches}
 
 
 def _is_started(job: Any) -> bool:

@@ -13,6 +13,8 @@ from labkit.errors import Failure, JobError, LabkitError
 from labkit.jobs.sandbox import Console, cap_printed
 from labkit.jobs.source import JobSource, is_library_file
 
+RETURNED_A_PAIR = "This function gives back a pair with `return`. Write `yield key, value` instead."
+
 # (error type, part of its message, next step); the first that fits is given.
 _ADVICE = (
     ("SystemExit", "", "A job must not call sys.exit(). Use `return` to skip a record."),
@@ -50,6 +52,16 @@ _ADVICE = (
         "The dictionary has no such key. Use .get() or `in`, and compare how the two are written.",
     ),
     ("IndexError", "", "There are fewer fields than the code expects. Positions count from 0."),
+    (
+        "AttributeError",
+        "",
+        "Check the spelling, and that the value was kept on self, in a method that has run.",
+    ),
+    (
+        "TypeError",
+        "os.PathLike object, not NoneType",
+        "A file argument was not given. Pass it among the job's arguments.",
+    ),
     ("NameError", "", "Check the spelling, and run the cell that defines or imports this name."),
     ("ModuleNotFoundError", "", "Install the module, or ship its file with the job by listing it in FILES."),
     ("", "unpack", "Count the parts on each side. A job yields exactly two: `yield key, value`."),
@@ -82,7 +94,10 @@ def explaining(source: JobSource, position: Position, console: Console) -> Itera
         failure = Failure(
             position.phase, type(error).__name__, message, line_number, code, **position.record()
         )
-        raise JobError(with_advice(failure), cap_printed(console.printed())) from error
+        failure = with_advice(failure)
+        if type(position.call) is tuple and len(position.call) == 2 and line_number is None:
+            failure = dataclasses.replace(failure, advice=RETURNED_A_PAIR)
+        raise JobError(failure, cap_printed(console.printed())) from error
 
 
 def with_advice(failure: Failure) -> Failure:

@@ -26,6 +26,8 @@ class StepPlan:
     """The job's JOBCONF, the caller's settings and the step's own, merged."""
     stubs: tuple[str, ...]
     """The step's functions that have no code in them yet, such as "reducer"."""
+    plain_functions: tuple[str, ...]
+    """Those that have no `yield` in them."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class JobPlan:
     environment: dict[str, str]
     """What --cmdenv sets."""
     sorts_values: bool
+    misspelt: dict[str, str]
+    """Methods that nothing calls, by the name that they nearly have."""
     is_started: bool
     """False while the mapper, or everything that this class adds to the one it inherits, is still a stub."""
     writes_json: bool

@@ -6,6 +6,7 @@ import linecache
 import marshal
 import os
 import pickle
+import re
 import sys
 import sysconfig
 import tokenize
@@ -49,10 +50,18 @@ class JobSource:
                 # PickleProtocol finds a record's class by name.
                 vars(sys.modules["__main__"]).update({each.__name__: each for each in local_classes})
             return job_class
+        from mrjob.job import MRJob
+
         module = sys.modules[SCRIPT_MODULE] = types.ModuleType(SCRIPT_MODULE)
         module.__file__ = str(self.path)
-        exec(compile(self.texts[str(self.path)], self.path, "exec"), vars(module))
-        return _job_class_in(module, self.texts[str(self.path)])
+        text = self.texts[str(self.path)]
+        # A script may end in `MyJob.run()` with no `if __name__` above it, and must not start itself here.
+        run, MRJob.run = vars(MRJob)["run"], classmethod(lambda _: None)
+        try:
+            exec(compile(text, self.path, "exec"), vars(module))
+        finally:
+            MRJob.run = run
+        return _job_class_in(module, text)
 
 
 def job_source(job: Job) -> JobSource:
@@ -74,6 +83,10 @@ def is_library_file(filename: str) -> bool:
 def read_script(path: Path) -> str:
     if not path.is_file():
         raise LabkitError(f"There is no job script at {path}.")
+    if path.suffix == ".ipynb":
+        raise LabkitError(
+            f"{path.name} is a notebook, not a script. Its check saves the job's script in work/."
+        )
     try:
         with tokenize.open(path) as file:
             return file.read()
@@ -89,7 +102,7 @@ def _job_class_in(module: types.ModuleType, text: str) -> type:
         for name, value in vars(module).items()
         if isinstance(value, type) and issubclass(value, MRJob) and value is not MRJob
     }
-    started = {value for name, value in found.items() if f" {name}.run()" in text.replace("\t", " ")}
+    started = {value for name, value in found.items() if re.search(rf"\b{name}\.run\(\)", text)}
     leaves = {value for value in found.values() if not set(value.__subclasses__()) & set(found.values())}
     for candidates in (started, leaves):
         if len(candidates) == 1:

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import shutil
-import sys
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -24,6 +23,7 @@ from labkit.joins.answer import answer, same_rows
 from labkit.joins.measuring import Case, Measurement, watching_memory
 from labkit.joins.rows import ShapeError, read_rows
 from labkit.joins.runners import run_exercise, threshold_or_default
+from labkit.progress import say
 from labkit.tables.generating import generate, require_disk
 from labkit.units import format_duration, format_size, parse_size, plural
 from labkit.workers import wait_until_ready, worker_count
@@ -161,7 +161,7 @@ class Experiment:
         require_disk(workspace.current().state, estimate.table_bytes + estimate.spill_bytes)
         require_disk(Path(tempfile.gettempdir()), estimate.spill_bytes)
         if estimate.runs and os.environ.get("LABKIT_PROGRESS") != "off":
-            print(estimate, file=sys.stderr)
+            say(estimate)
         measurements, expected_for, expected = [], None, []
         for case, exercise, repeat, path in self._runs():
             if (measurement := _load(path)) is None:

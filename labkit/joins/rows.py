@@ -1,5 +1,6 @@
 """A join's output as the lab's table: Store, Date, Min, Average, Max."""
 
+import re
 from collections.abc import Iterator
 from datetime import date, datetime
 from decimal import Decimal
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 COLUMNS = ["Store", "Date", "Min", "Average", "Max"]
+
+# A key that is one text, with anything between its two parts.
+_STORE_AND_DATE = re.compile(r"^\W*(\d+)[\W_]+(\d\d/\d\d/\d{4}|\d{4}-\d\d-\d\d)\W*$")
 
 
 class Row(NamedTuple):
@@ -46,7 +50,7 @@ def read_rows(run: Run) -> list[Row]:
 
 def read_row(key: Any, value: Any) -> Row:
     try:
-        store, day = key.replace(",", " ").split() if isinstance(key, str) else key
+        store, day = _STORE_AND_DATE.sub(r"\1 \2", key).split() if isinstance(key, str) else key
         minimum, average, maximum = value.replace(",", " ").split() if isinstance(value, str) else value
         return Row(int(store), iso_date(day), float(minimum), float(average), float(maximum))
     except (TypeError, ValueError) as error:

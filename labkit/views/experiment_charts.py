@@ -5,14 +5,14 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import LogLocator
 
 from labkit.joins.experiment import Results
 from labkit.settings import MIB
 from labkit.units import format_duration, format_size
 from labkit.views import style
 from labkit.views.comparing import SHUFFLE, side_by_side
-from labkit.views.drawing import chart, in_bytes, table_view
+from labkit.views.drawing import chart, table_view
 from labkit.views.view import HEADING, View, text_table
 
 DIMENSIONS = {
@@ -73,19 +73,22 @@ def scaling(results: Results) -> View:
                 times.plot(own[along], own["seconds"], label=label + words, **look)
                 times.vlines(own[along], own["least"], own["most"], color=colour, linewidth=1)
                 shuffles.plot(own[along], own.get(SHUFFLE, own["seconds"] * float("nan")), **look)
-        ticks = sorted(table[along].unique())
-        for axes in (times, shuffles):
-            if along.endswith("bytes"):
-                axes.set_xscale("log")
-                axes.xaxis.set_minor_locator(NullLocator())
-            axes.set_xticks(ticks, [_show(along, tick) for tick in ticks])
-            axes.set(
-                xlabel=DIMENSIONS[along] + (" (logarithmic scale)" if along.endswith("bytes") else ""),
-                ylim=(0, None),
-            )
-            axes.grid(axis="y")
+        # A ladder of sizes needs two logarithmic axes: on one alone, steady growth would look like an explosion.
+        ladder = along == "sales_bytes"
         times.set_ylabel("seconds")
-        in_bytes(shuffles.yaxis)
+        for axes in (times, shuffles):
+            axes.set_xlabel(DIMENSIONS[along] + " (both scales logarithmic)" * ladder)
+            axes.grid(axis="y")
+            if ladder and axes.dataLim.y0 > 0:
+                axes.set(xscale="log", yscale="log", xticks=sorted(table[along].unique()))
+                axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+                axes.minorticks_off()
+            else:
+                axes.set_ylim(0, None)
+                axes.locator_params(nbins=5)
+            axes.xaxis.set_major_formatter(lambda value, _: _show(along, value))
+        times.yaxis.set_major_formatter("{x:g}")
+        shuffles.yaxis.set_major_formatter(lambda size, _: format_size(size))
         figure.legend(loc="lower center", ncols=2, handlelength=3)
 
     header = ["Join", *(DIMENSIONS[name] for name in varied), "Shuffle bytes"]

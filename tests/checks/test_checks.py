@@ -28,7 +28,7 @@ def test_each_mistake_is_named(mistake, number):
 
 def test_the_evidence_is_one_key_with_expected_and_actual():
     verdict = labkit.check("6.1", job_file("6.1", {"] > self": "] >= self"}))
-    _, key, expected, actual = verdict.evidence.splitlines()
+    _, key, expected, actual, _ = verdict.evidence.splitlines()
     assert "(Fuel_Price 3; sales " in key
     assert expected == "  expected: no row"
     assert actual.startswith("  actual:   minimum ")
@@ -72,3 +72,19 @@ def test_the_command(labkit_command):
     wrong = labkit_command("check", "6.2", job_file("6.2", {"] > self": "] >= self"}), "--hints", "1")
     assert wrong.returncode == 1
     assert wrong.stdout.endswith("Hint 1 of 2: Is 3.0 above 3.0?\n")
+
+
+@pytest.mark.parametrize(
+    ("figure", "words"),
+    [
+        ("max(values)", "is right"),
+        ("min(values)", "differs"),
+        ("max(values) + 0 * min(values)", "twice"),
+        ("1 / 0", "fails"),
+    ],
+)
+def test_a_small_exercise(figure, words, tmp_path):
+    body = f"    def mapper(self, _, line):\n        yield 'all', int(line)\n    def reducer(self, key, values):\n        yield key, {figure}\n"
+    (tmp_path / "job.py").write_text(HEAD + body)
+    (tmp_path / "in.txt").write_text("3\n9\n4\n")
+    assert words in labkit.checks.expect("Largest", "job.py", "in.txt", [("all", 9.0)]).message

@@ -128,6 +128,7 @@ def test_prints_are_shown_when_the_job_fails(capsys):
         ({"args": ["--threshold", "3"]}, "unrecognized arguments"),
         ({"jobconf": {"mapreduce.task.io.sort.mb": "0.5"}}, "whole number from 1 to 2,047"),
         ({"jobconf": {"fs.local.block.size": 1}}, "more than 20,000 map tasks"),
+        ({"jobconf": {"mapreduce.job.reduce": 3}}, "Did you mean mapreduce.job.reduces"),
         ({"engine": "yarn"}, "no engine"),
     ],
 )

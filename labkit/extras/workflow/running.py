@@ -13,9 +13,9 @@ import luigi
 import pandas as pd
 
 from labkit import workspace
-from labkit.checks import CORRECT, NOT_STARTED, WRONG, Verdict
-from labkit.checks.expecting import difference
-from labkit.errors import LabkitError
+from labkit.checks import Verdict
+from labkit.checks.expecting import Wrong, difference, verdict_of
+from labkit.errors import EmptyJobError, LabkitError
 from labkit.extras.workflow import price_paid
 from labkit.extras.workflow.database import Database
 from labkit.extras.workflow.graph import FAILED, RAN, RETRIED, SKIPPED, WAITING, graph
@@ -70,6 +70,8 @@ class Workflow:
             with path.open("rb") as file:
                 version.update(hashlib.file_digest(file, "sha256").digest())
         self.expected = price_paid.top_prices(files[0])
+        if not self.expected:
+            raise LabkitError(f"{files[0].name} has no rows.")
         folder = workspace.current().state / "workflow" / version.hexdigest()[:16]
         self.setup = Setup(
             files[0],
@@ -138,22 +140,20 @@ class Workflow:
 
     def check(self) -> Verdict:
         """Compare Hive's top prices for the input's first month with the csv module's."""
-        subject, month = "Top prices", self.expected[0][1]
+        month = self.expected[0][1]
         hints = (
             "The table is `sales`. substr(sold, 1, 7) is a month, and :month is the one that is wanted.",
             "Use max(price), and GROUP BY the other four columns.",
         )
-        if not self.setup.top_query.strip():
-            return Verdict(subject, NOT_STARTED, "Write the query, run that cell, and check again.")
-        try:
+
+        def trial() -> str:
+            if not self.setup.top_query.strip():
+                raise EmptyJobError("Write the query, run that cell, and check again.")
             LoadHive(self.setup, month).work()
             actual = set(self.setup.hive.sql(self.setup.top_query, month=month))
-        except LabkitError as error:
-            return Verdict(subject, WRONG, "The query fails.", None, str(error), hints)
-        wanted = {row for row in self.expected if row[1] == month}
-        if actual == wanted:
-            return Verdict(
-                subject, CORRECT, f"All {len(wanted)} rows for {month} agree with the csv module's."
-            )
-        evidence = difference(wanted - actual, actual - wanted)
-        return Verdict(subject, WRONG, f"The rows for {month} differ.", None, evidence, hints)
+            wanted = {row for row in self.expected if row[1] == month}
+            if actual != wanted:
+                raise Wrong(f"The rows for {month} differ.", difference(wanted - actual, actual - wanted))
+            return f"All {len(wanted)} rows for {month} agree with the csv module's."
+
+        return verdict_of("Top prices", trial, hints)

@@ -10,9 +10,9 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from labkit import engines, settings
-from labkit.checks import CORRECT, NOT_STARTED, WRONG, Verdict
-from labkit.checks.expecting import started_plan
-from labkit.errors import EmptyJobError, LabkitError
+from labkit.checks import Verdict
+from labkit.checks.expecting import ON_TRIAL, Wrong, finished_plan, verdict_of
+from labkit.errors import LabkitError
 from labkit.files import replacing, write_text
 from labkit.jobs import Job
 from labkit.mapreduce.partition import partition_of
@@ -24,7 +24,6 @@ from labkit.views.view import HEADING, View
 from labkit.workers.scratch import Scratch
 
 KEY_LENGTH, REDUCERS, SAMPLE_SIZE = 10, 4, 1_000
-SUBJECT = "Total order"
 _LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 
@@ -86,29 +85,20 @@ def check(job: Job) -> Verdict:
         "self.firsts is sorted. Which reducer's range holds this line's key?",
         "bisect_right(self.firsts, key) - 1 is that reducer's number.",
     )
-    with Scratch() as folder:
-        records = generate(folder / "records.txt", records=4_000)
-        partition_file = write_partition_file(records, folder / "partitions.txt")
-        try:
-            if started_plan(job, ["--partitions", partition_file]).steps[0].stubs:
-                raise EmptyJobError("Write the mapper where the `...` is, run that cell, and check again.")
-            run = sort(job, records, partition_file, timeout_seconds=20, quiet=True)
-        except EmptyJobError as error:
-            return Verdict(SUBJECT, NOT_STARTED, str(error))
-        except LabkitError as error:
-            return Verdict(SUBJECT, WRONG, "The job fails.", None, str(error), hints)
-        if problem := fault(records, run.lines()):
-            return Verdict(SUBJECT, WRONG, f"Read one part file after another, {problem}.", hints=hints)
-    if max(_loads(run)) > 1.5 * sum(_loads(run)) / REDUCERS:
-        return Verdict(
-            SUBJECT,
-            WRONG,
-            f"The order is right, but the reducers do not share the work: {_loads(run)}.",
-            hints=hints,
-        )
-    return Verdict(
-        SUBJECT, CORRECT, "The part files, read in turn, are in order, and the reducers share the work."
-    )
+
+    def trial() -> str:
+        with Scratch() as folder:
+            records = generate(folder / "records.txt", records=4_000)
+            partition_file = write_partition_file(records, folder / "partitions.txt")
+            finished_plan(job, ["--partitions", partition_file])
+            run = sort(job, records, partition_file, **ON_TRIAL)
+            if problem := fault(records, run.lines()):
+                raise Wrong(f"Read one part file after another, {problem}.")
+        if max(_loads(run)) > 1.5 * sum(_loads(run)) / REDUCERS:
+            raise Wrong(f"The order is right, but the reducers do not share the work: {_loads(run)}.")
+        return "The part files, read in turn, are in order, and the reducers share the work."
+
+    return verdict_of("Total order", trial, hints)
 
 
 def balance(runs: Mapping[str, Run]) -> View:
