@@ -25,9 +25,10 @@ def fill_in(path, class_name, *, old="", new=""):
     edit(path, change)
 
 
-def execute(path):
-    """Run all cells, and return the text of their outputs."""
+def execute(path, *, first=""):
+    """Run `first` and then all cells, and return the text of their outputs."""
     notebook = nbformat.read(path, as_version=4)
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(first))
     NotebookClient(
         notebook, resources={"metadata": {"path": path.parent}}, store_widget_state=False
     ).execute()

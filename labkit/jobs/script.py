@@ -15,7 +15,7 @@ from typing import Any
 
 from labkit.errors import LabkitError
 from labkit.jobs.draft import Draft, Script, names_bound_by, statements
-from labkit.jobs.source import Job, is_library_file, read_script
+from labkit.jobs.source import Job, is_library_file, is_notebooks_open, read_script
 
 
 def standalone_script(job: Job) -> Script:
@@ -59,6 +59,8 @@ class _Builder(Draft):
 
     def bind(self, name: str, value: Any, names: dict[str, Any]) -> None:
         """Make `name` mean `value` in the script."""
+        if name == "open" and is_notebooks_open(value):
+            return
         own_name = getattr(value, "__name__", None)
         named = (
             isinstance(value, type | types.FunctionType | types.BuiltinFunctionType)

@@ -6,6 +6,7 @@ import linecache
 import marshal
 import os
 import pickle
+import pkgutil
 import re
 import sys
 import sysconfig
@@ -80,6 +81,11 @@ def is_library_file(filename: str) -> bool:
     return filename.startswith((*_LIBRARY_FOLDERS, _KIT_FOLDER, "<frozen")) or "site-packages" in filename
 
 
+def is_notebooks_open(thing: object) -> bool:
+    """IPython puts its own wrapper of `open` into every notebook. A job should get the real one."""
+    return isinstance(thing, types.FunctionType) and getattr(thing, "__wrapped__", None) is open
+
+
 def read_script(path: Path) -> str:
     if not path.is_file():
         raise LabkitError(f"There is no job script at {path}.")
@@ -136,6 +142,8 @@ def _pickle_class(job_class: type) -> tuple[Path, dict[str, str], bytes]:
                 filenames.add(thing.co_filename)
                 # cloudpickle would drop the file name, by which an error finds the student's line.
                 return marshal.loads, (marshal.dumps(thing),)
+            if is_notebooks_open(thing):
+                return pkgutil.resolve_name, ("builtins:open",)
             if isinstance(thing, type) and thing.__module__ == "__main__":
                 local_classes.append(thing)
             return super().reducer_override(thing)

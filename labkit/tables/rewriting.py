@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pyarrow as pa
-from pyarrow import csv, feather
+from pyarrow import csv
 
 from labkit.progress import progress_bar
 from labkit.tables import numbers
@@ -32,7 +32,8 @@ def check_and_rewrite(source: Source, kind: Kind, folder: Path) -> None:
                 tidied = _in_layout(batch, kind, found)
                 csv.write_csv(tidied, file, options)
                 bar.update(len(tidied))
-    feather.write_feather(found.keys, folder / "keys.arrow")
+    with pa.ipc.new_file(str(folder / "keys.arrow"), found.keys.schema) as keys:
+        keys.write_table(found.keys)
     counts = {"rows": found.rows, "left_out": found.rows_left_out, "copied": copied}
     (folder / "counts.json").write_text(json.dumps(counts))
 

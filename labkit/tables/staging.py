@@ -26,9 +26,12 @@ def count_unmatched(sales: Table, features: Table) -> int:
     """How many sales rows have no features row. It needs only the two tables' lists of keys."""
     note = sales.notes_folder / f"unmatched-{features.notes_folder.name}"
     if not note.exists():
-        from pyarrow import feather
+        from pyarrow import ipc
 
-        ours, theirs = (feather.read_table(table.notes_folder / "keys.arrow") for table in (sales, features))
+        ours, theirs = (
+            ipc.open_file((table.notes_folder / "keys.arrow").read_bytes()).read_all()
+            for table in (sales, features)
+        )
         theirs = theirs.filter(theirs["kept"].cast("bool"))
         write_text(
             note, str(ours.join(theirs, ["Store", "Date"], join_type="left anti")["kept"].to_numpy().sum())

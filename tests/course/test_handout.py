@@ -24,10 +24,9 @@ def handout(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_a_handout_runs_with_no_optional_part_and_says_not_started(name, handout, tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.delenv("JAVA_HOME", raising=False)
-    shown = execute(handout / name)
+def test_a_handout_runs_with_no_optional_part_and_says_not_started(name, handout):
+    hide_programs = "from labkit.engines import requirements\nrequirements.find_program = lambda *_: None"
+    shown = execute(handout / name, first=hide_programs)
     assert ": not started" in shown or "Solr is missing" in shown
     assert not re.search(r": (wrong|correct)\n", shown)
 
@@ -97,3 +96,13 @@ def test_nbval_goes_red_for_a_wrong_number_behind_a_widget_or_a_figure(labkit_co
     assert labkit_command("validate", path, "--refresh").returncode == 0
     assert labkit_command("validate", path).returncode == 0
     assert not Path("lab/work").exists()
+
+
+def test_a_checked_job_is_the_script_that_its_saved_notebook_gives():
+    init(Path("lab"))
+    notebook, space = Path("lab/notebooks", NAMES[2]), Workspace.at(Path("lab"))
+    fill_in(notebook, "CacheJoin")
+    from_the_file = joins.my_job("6.2", space).read_text()
+    space.job_file("6.2").unlink()
+    assert "Saved as work/cache_join.py" in execute(notebook)
+    assert space.job_file("6.2").read_text() == from_the_file
