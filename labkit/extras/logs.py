@@ -115,7 +115,7 @@ def search_box(url: str, words: str = "") -> Panel:
             _ask(url, "*:*", rows=0, facet="true", **{"facet.field": field}).facets["facet_fields"][field]
         )
         return widgets.Dropdown(
-            options=[("any", None), *((name, name) for name in values)],
+            options=[("any", ""), *((name, name) for name in values)],
             description=FACETS[field],
             style=LABEL,
             layout={"width": "170px"},

@@ -15,6 +15,7 @@ from labkit.results.tasks import (
     TracedRecord,
     add_counters,
     add_job_counters,
+    counters_of,
 )
 
 __all__ = [
@@ -33,4 +34,5 @@ __all__ = [
     "TracedRecord",
     "add_counters",
     "add_job_counters",
+    "counters_of",
 ]

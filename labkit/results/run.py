@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar
 
 from labkit.errors import LabkitError
 from labkit.results.groups import KeyGroup, Shuffle
-from labkit.results.tasks import COUNTER_NAMES, InputFile, Step, add_counters
+from labkit.results.tasks import COUNTER_NAMES, InputFile, Step, add_counters, counters_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -92,8 +92,8 @@ class Run:
     @property
     def counters(self) -> "pd.DataFrame":
         """Counters as Map, Reduce and Total, summed over the steps. The job's own come last."""
-        maps = add_counters(task.counters for step in self.steps for task in step.maps)
-        reduces = add_counters(task.counters for step in self.steps for task in step.reduces)
+        maps = counters_of([task for step in self.steps for task in step.maps])
+        reduces = counters_of([task for step in self.steps for task in step.reduces])
         own = add_counters(
             {f"{group}: {name}": amount for name, amount in counts.items()}
             for step in self.steps

@@ -1,6 +1,6 @@
 """Steps, tasks and spills. A figure that an engine does not give is None, or absent from its dict."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 COUNTER_NAMES = (
@@ -145,3 +145,8 @@ def add_job_counters(counters: Iterable[Mapping[str, Mapping[str, int]]]) -> dic
         for group, counts in each.items():
             total[group] = add_counters([total.get(group, {}), counts])
     return total
+
+
+def counters_of(tasks: Sequence[Task]) -> dict[str, int]:
+    """The tasks' counters together; none if one task reported nothing, since the sum would then be too small."""
+    return add_counters(task.counters for task in tasks) if all(task.counters for task in tasks) else {}

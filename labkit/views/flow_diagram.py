@@ -6,7 +6,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from labkit.results import MapTask, Run, Step, add_counters
+from labkit.results import MapTask, Run, Step, counters_of
 from labkit.units import format_size, plural
 from labkit.views import style
 from labkit.views.drawing import Canvas
@@ -60,13 +60,8 @@ def _map_rows(step: Step) -> list[Sequence[MapTask]]:
 
 
 def _figures(counts: dict[str, int], records: str, size: str, noun: str = "record") -> list[str]:
-    return [plural(counts[records], noun)] * (records in counts) + [format_size(counts.get(size, 0))] * (
-        size in counts
-    )
-
-
-def _totals(tasks: Sequence[Any]) -> dict[str, int]:
-    return add_counters(task.counters for task in tasks)
+    figures = [plural(counts[records], noun)] if records in counts else []
+    return [*figures, format_size(counts[size])] if size in counts else figures
 
 
 def _right(column: tuple[int, int]) -> int:
@@ -102,7 +97,7 @@ def _draw_step(canvas: Canvas, run: Run, number: int, step: Step, top: float) ->
         _draw_cache(canvas, run, top + 54, map_ys)
     largest = max((_shuffled(tasks, targets) for tasks in maps for targets in reduces), default=0)
     for tasks, y in zip(maps, map_ys, strict=True):
-        counts, colour = _totals(tasks), style.file_colour(tasks[0].file)
+        counts, colour = counters_of(tasks), style.file_colour(tasks[0].file)
         one = len(tasks) == 1
         canvas.node(
             SPLIT[0],
@@ -143,7 +138,7 @@ def _draw_step(canvas: Canvas, run: Run, number: int, step: Step, top: float) ->
             REDUCE[0],
             y,
             REDUCE[1],
-            [name, *_figures(_totals(tasks), "REDUCE_INPUT_GROUPS", "REDUCE_SHUFFLE_BYTES", "key")],
+            [name, *_figures(counters_of(tasks), "REDUCE_INPUT_GROUPS", "REDUCE_SHUFFLE_BYTES", "key")],
         )
         canvas.arrow((_right(REDUCE), y), (OUTPUT[0], middle))
     if reduces:
@@ -208,7 +203,7 @@ def _as_text(run: Run) -> str:
     lines = [f"cache: {file.name}, {file.bytes:,} bytes to each map task" for file in run.cache]
     for step in run.steps:
         for tasks in _map_rows(step):
-            counts = _totals(tasks)
+            counts = counters_of(tasks)
             figures = _figures(counts, "MAP_INPUT_RECORDS", "", "line") + _figures(
                 counts, "MAP_OUTPUT_RECORDS", "MAP_OUTPUT_BYTES"
             )
@@ -216,7 +211,7 @@ def _as_text(run: Run) -> str:
                 figures.append(plural(sum(len(task.spills or ()) for task in tasks), "spill"))
             lines.append(f"{plural(len(tasks), 'map task')} on {tasks[0].file}: {', '.join(figures)}")
         for reducers in _bundles(step.reduces, MOST_ROWS):
-            counts = _totals(reducers)
+            counts = counters_of(reducers)
             figures = _figures(counts, "REDUCE_INPUT_GROUPS", "", "key") + _figures(
                 counts, "REDUCE_INPUT_RECORDS", "REDUCE_SHUFFLE_BYTES"
             )

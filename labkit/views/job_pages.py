@@ -47,7 +47,7 @@ def job_list(runs: Sequence[Run]) -> View:
     """Finished jobs, with the engine that ran each."""
     rows = [
         (
-            f"{datetime.fromtimestamp(run.started):%Y-%m-%d %H:%M:%S}",
+            f"{datetime.fromtimestamp(run.started):%Y-%m-%d %H:%M}",
             run.job,
             run.engine_detail or run.engine,
             run.data or "",
@@ -124,7 +124,7 @@ class JobBrowser(Panel):
         reload = widgets.Button(description="Reload", icon="refresh", layout={"width": "90px"})
         choice = widgets.Dropdown(description="Run", style=LABEL, layout={"width": "380px"})
         pages = widgets.ToggleButtons(
-            options=["Jobs", "Configuration", "Counters", "Timeline", "Logs"], style={"button_width": "105px"}
+            options=["Jobs", "Configuration", "Counters", "Timeline", "Logs"], style={"button_width": "125px"}
         )
         self._list(choice)
         super().__init__(self._page, more=[reload], run=choice, page=pages)

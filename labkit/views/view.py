@@ -117,8 +117,8 @@ def html_table(
         for place, cell in enumerate(cells):
             text = escape(str(cell))
             text = f'<span class="varies">{text}</span>' if place in varying and tag == "td" else text
-            align = "left" if place < left else "right"
-            html += f'<{tag} style="text-align:{align};padding:2px 12px;border-bottom:1px solid #8884">{text}</{tag}>'
+            align = "left" if place < left else "right;white-space:nowrap"
+            html += f'<{tag} style="text-align:{align};padding:2px 8px;border-bottom:1px solid #8884">{text}</{tag}>'
         return f"<tr>{html}</tr>"
 
     body = "".join(row("td", cells) for cells in rows)

@@ -157,3 +157,13 @@ def test_the_generator_button():
     action.button.click()
     assert "synthetic tables" in action.result.value
     assert 20_000 <= Path("data/generated/sales.csv").stat().st_size <= 21_000
+
+
+def test_a_figure_that_an_engine_does_not_give_is_left_blank(small):
+    report = small.report()
+    report["steps"][0]["reduces"][1]["counters"] = {}
+    for task in report["steps"][0]["maps"]:
+        del task["spills"], task["output"]
+    partial = labkit.Run.from_report(report)
+    assert re.search(r"REDUCE_INPUT_RECORDS +15\n", text_of(views.counters(partial)))
+    assert "spill" not in text_of(views.flow(partial))

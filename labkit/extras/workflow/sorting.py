@@ -121,7 +121,7 @@ def balance(runs: Mapping[str, Run]) -> View:
             )
             axes.bar_label(
                 bars,
-                [f"{load:,}   {keys}" for load, keys in zip(loads, ranges[name], strict=True)],
+                [f"{load:,} · {keys}" for load, keys in zip(loads, ranges[name], strict=True)],
                 padding=4,
                 size=8,
             )
