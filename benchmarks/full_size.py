@@ -43,7 +43,8 @@ def main() -> None:
             "`labkit generate`",
             partial(command, "generate", folder, "--sales", size, "--features", size // 100),
         )
-        measure("Checking the tables, first time", partial(tables.load, folder))
+        (folder / "generated.json").unlink()
+        measure("Checking tables that the generator did not write", partial(tables.load, folder))
         measure("Checking them again", partial(tables.load, folder))
         for kind in ("shuffle", "cache"):
             measure(

@@ -6,8 +6,11 @@ python benchmarks/interfaces.py [--data ZIP_OR_DIR] [--only PART]
 import argparse
 import os
 import shutil
+import signal
+import threading
+import time
 from collections.abc import Callable
-from contextlib import chdir
+from contextlib import chdir, suppress
 from functools import partial
 from itertools import cycle
 from pathlib import Path
@@ -35,6 +38,21 @@ def drawn(view: Callable[..., object], *arguments: object) -> Callable[[], objec
     return lambda: view(*arguments)._repr_mimebundle_()
 
 
+class Endless(MRJob):
+    def mapper(self, _: None, line: str) -> None:
+        while True:
+            pass
+
+
+def seconds_to_stop() -> float:
+    """From an interrupt, a second into an endless job, until the run has cleared up."""
+    threading.Timer(1, signal.raise_signal, [signal.SIGINT]).start()
+    began = time.perf_counter()
+    with suppress(KeyboardInterrupt):
+        labkit.run(Endless, tables.hand().sales.path)
+    return time.perf_counter() - began - 1
+
+
 def everyday(data: Tables) -> None:
     heading("Everyday actions", "Action", "Seconds")
     show("`labkit --help`", partial(command, "--help"))
@@ -43,6 +61,7 @@ def everyday(data: Tables) -> None:
         partial(command, "join", "shuffle", "--sales", data.sales.path, "--features", data.features.path),
     )
     show("A join on the hand-sized tables", partial(labkit.shuffle_join, data=tables.hand()), 21)
+    row(["Stopping an endless job", seconds_to_stop()])
     for exercise in EXERCISES:
         show(f"Check of a correct {exercise} job", partial(labkit.check, exercise, worked_job(exercise)))
     Path("wrong.py").write_text(worked_job("6.1").read_text().replace("fmean(amounts)", "sum(amounts)"))

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 from filelock import FileLock
 
 from labkit import workspace
@@ -84,12 +85,15 @@ def write_tables(folder: Path, recipe: Recipe, *, own_folder: bool = False) -> N
                     file.write(header.encode())
                     for chunk in chunks:
                         bar.update(min(file.write(chunk), total - bar.n))
-                        rows += chunk.count(b"\n") if path is features else 0
+                        rows += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
                 return rows
 
             keys = write(features, FEATURES.header, synthetic.features_rows(recipe))
-            write(sales, SALES.header, synthetic.sales_rows(recipe, keys))
+            rows = {
+                SALES.file_name: write(sales, SALES.header, synthetic.sales_rows(recipe, keys)),
+                FEATURES.file_name: keys,
+            }
             files = {SALES.file_name: [signature(sales)], FEATURES.file_name: [signature(features)]}
             # Until both have moved into place, either the old or the new file may be there.
             Manifest(None, {name: files[name] + earlier.files.get(name, []) for name in files}).write(folder)
-        Manifest(recipe, files).write(folder)
+        Manifest(recipe, files, rows).write(folder)

@@ -68,12 +68,10 @@ class Table:
     """A checked table in the lab's layout."""
 
     path: Path
-    source_name: str
+    source: Source
     rows: int
     rows_left_out: int
     """Rows with no Weekly_Sales, or no Fuel_Price. They are not in `path`."""
-    notes_folder: Path
-    """Where the kit keeps what it has learned about this table."""
 
     def read(self, rows: int | None = None) -> "pd.DataFrame":
         """The table, or its first rows, with Date as text."""

@@ -90,4 +90,4 @@ def _label(table: Table) -> str:
         return "hand-sized tables"
     if size in KAGGLE and KAGGLE[size] == fingerprint(table):
         return "Kaggle's retail tables"
-    return table.source_name
+    return table.source.name

@@ -29,6 +29,8 @@ class Manifest(msgspec.Struct, frozen=True):
     """None while one pair of tables is taking another's place."""
     files: dict[str, list[tuple[int, int]]] = {}
     """The size and modification time of each file as it was written."""
+    rows: dict[str, int] = {}
+    """With these, a table that has not been touched need not be checked."""
     format: int = 1
 
     def owns(self, path: Path) -> bool:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -64,14 +65,14 @@ def test_the_shuffle_join_survives_a_killed_worker_and_listens_only_here(cluster
         while not reducing.exists() and time.monotonic() < deadline:
             time.sleep(0.05)
         for child in psutil.Process().children(recursive=True):
-            addresses.update(
-                each.laddr.ip for each in child.net_connections() if each.status == psutil.CONN_LISTEN
-            )
+            with suppress(psutil.Error):  # Spark's Python workers come and go.
+                listening = [each for each in child.net_connections() if each.status == psutil.CONN_LISTEN]
+                addresses.update(each.laddr.ip for each in listening)
         cluster.workers[0].stop()
         killed.touch()
 
     threading.Thread(target=kill_a_worker, daemon=True).start()
-    run = labkit.shuffle_join(job, engine="spark", jobconf={"mapreduce.job.reduces": 4})
+    run = labkit.shuffle_join(job, engine="spark", jobconf={"mapreduce.job.reduces": 4}, timeout_seconds=240)
     assert same_rows(expected(tables.sample()), read_rows(run))
     assert run.totals["REDUCE_INPUT_RECORDS"] == run.totals["MAP_OUTPUT_RECORDS"]
     assert cluster.status()["aliveworkers"] == 1

@@ -209,3 +209,12 @@ def test_a_thousand_spills_need_few_file_handles(labkit_command):
     )  # fmt: skip
     assert result.stdout == "0\t1\n1\t29999\n"
     assert Path("report.json").read_text().count('"buffer_bytes"') > 1000
+
+
+def test_a_slow_job_shows_progress_on_stderr_only(labkit_command):
+    job = script(f"def mapper_init(self):\n    __import__('time').sleep(1.6)\n{ECHO}")
+    result = labkit_command(
+        "run", job, "numbers.csv", env=os.environ | {"LABKIT_PROGRESS": "on", "PYTHONUTF8": "1"}
+    )
+    assert "Job, step 1 of 1: map" in result.stderr
+    assert len(result.stdout.splitlines()) == 30_000

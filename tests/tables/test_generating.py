@@ -32,7 +32,12 @@ def test_any_sizes_join(sales_bytes, features_bytes, seed, skew):
     assert (joined["Fuel_Price"] > 3).mean() == pytest.approx(
         0.7, abs=0.06 if min(sales_bytes, features_bytes) > 50_000 else 0.15
     )
-    assert tables.load(folder).sales.path == folder / "sales.csv"
+    trusted = tables.load(folder)
+    assert (trusted.sales.rows, trusted.features.rows) == (len(sales), len(features))
+    (folder / "generated.json").unlink()
+    checked = tables.load(folder)
+    assert (checked.sales, checked.features, checked.unmatched_sales) == (trusted.sales, trusted.features, 0)
+    shutil.rmtree(folder)
 
 
 def test_skew_makes_one_key_heavy():
