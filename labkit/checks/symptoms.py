@@ -149,7 +149,7 @@ def _in_the_values(trials: Trials, failed: Result) -> Symptoms:
 def _in_the_combiner(trials: Trials, failed: Result) -> Symptoms:
     if not trials.has_combiner:
         return
-    never, once, twice = (trials[each] for each in (t.NO_COMBINER, t.MANY_SPLITS, t.COMBINER_TWICE))
+    never, once, twice = (trials[each] for each in (t.NO_COMBINER, t.COMBINER_ONCE, t.COMBINER_TWICE))
     only_averages = once.keys == once.expected_keys and len(once.actual) == len(once.expected)
     only_averages = only_averages and all(
         agrees(ours, theirs._replace(average=ours.average))

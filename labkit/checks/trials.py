@@ -49,6 +49,7 @@ NO_COMBINER = Trial("when the combiner does not run", maps=5, combiner_passes=0)
 COMBINER_TWICE = Trial("when the combiner runs twice", maps=5, combiner_passes=2)
 
 # These only help to tell mistakes apart.
+COMBINER_ONCE = Trial("with the input cut into more splits", maps=5)
 MATCHED = Trial("when every key is in both tables", tables="matched")
 REPLAYED = Trial("when values can be read twice", tables="matched", replay_values=True)
 AS_INPUT = Trial("with Features as an input", features_as_input=True)
