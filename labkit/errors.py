@@ -1,5 +1,6 @@
 """The errors that the kit expects. Each one reads as a short message, with no traceback."""
 
+import errno
 from dataclasses import dataclass
 
 
@@ -74,3 +75,7 @@ class JobError(LabkitError):
 
     def __str__(self) -> str:
         return str(self.failure)
+
+
+def is_disk_full(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

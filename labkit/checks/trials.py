@@ -132,10 +132,7 @@ class Trials:
                 data="trap tables",
                 quiet=True,
             )
-            counters = run.steps[-1].counters
-            if (
-                count := counters.get("REDUCE_OUTPUT_RECORDS", counters["MAP_OUTPUT_RECORDS"])
-            ) > MOST_OUTPUT_RECORDS:
+            if (count := run.steps[-1].output_records or 0) > MOST_OUTPUT_RECORDS:
                 raise LabkitError(f"The job yielded {count:,} rows, where {len(expected)} were expected.")
             return Result(trial, tables, expected, read_rows(run) if trial.reducers != 0 else [], run=run)
         except JobTimeoutError:

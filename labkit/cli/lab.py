@@ -8,6 +8,7 @@ from urllib.parse import quote
 from labkit import workspace
 from labkit.course.handout import init, notebooks_in
 from labkit.units import parse_path
+from labkit.workers.processes import is_root
 from labkit.workspace import Workspace
 
 
@@ -35,7 +36,7 @@ def main(options: argparse.Namespace) -> None:
         f"--LabApp.default_url=/lab/tree/{quote(path.relative_to(space.root).as_posix())}"
         for path in notebooks_in(space)[:1]
     ]
-    as_root = ["--allow-root"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    as_root = ["--allow-root"] * is_root()
 
     from jupyterlab.labapp import LabApp
 

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 from labkit import workspace
 from labkit.engines import requirements, yarn
 from labkit.engines.hadoop_log import read_log
-from labkit.engines.request import Outcome, Request
+from labkit.engines.request import KEPT_LOG_CHARACTERS, Outcome, Request
 from labkit.engines.streaming import PhaseReport, error_in
 from labkit.errors import LabkitError
 from labkit.jobs.sandbox import cap_printed
@@ -36,7 +36,6 @@ appender.console.name = console
 appender.console.layout.type = PatternLayout
 appender.console.layout.pattern = %d{UNIX_MILLIS} [%t] %p %c{1}: %m%n
 """
-KEPT_LOG_CHARACTERS = 60_000
 
 
 def execute(request: Request) -> Outcome:

@@ -10,6 +10,8 @@ from labkit.mapreduce.split import Input
 from labkit.results import Shuffle, Step
 from labkit.settings import Settings
 
+KEPT_LOG_CHARACTERS = 60_000
+
 
 @dataclass(frozen=True)
 class Request:

@@ -1,7 +1,6 @@
 """`labkit.run`: a job, its inputs and its settings go in, and a `Run` comes out, whichever engine ran it."""
 
 import dataclasses
-import errno
 import os
 import re
 import shlex
@@ -15,7 +14,7 @@ from typing import Any
 from labkit.engines import history
 from labkit.engines.inputs import Inputs, find_inputs
 from labkit.engines.request import Outcome, Request
-from labkit.errors import JobError, LabkitError
+from labkit.errors import JobError, LabkitError, is_disk_full
 from labkit.jobs import Job, JobPlan, JobSource, PlanRequest, job_source
 from labkit.progress import say
 from labkit.results import InputFile, Run, Step
@@ -61,7 +60,7 @@ def run(
         scratch.remove()
         if isinstance(error, JobError):
             _show(error.printed, quiet)
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if is_disk_full(error):
             raise LabkitError(
                 f"The disk is full: the job's files do not fit in {tempfile.gettempdir()}.\n"
                 "Free some space, or set TMPDIR to a folder on a larger disk."

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from labkit import workspace
 from labkit.engines import requirements, spark_cluster
-from labkit.engines.request import Outcome, Request
+from labkit.engines.request import KEPT_LOG_CHARACTERS, Outcome, Request
 from labkit.engines.spark_driver import DriverOrder, TaskReport
 from labkit.engines.streaming import error_in
 from labkit.errors import LabkitError
@@ -82,7 +82,7 @@ def execute(request: Request) -> Outcome:
         tuple(steps),
         parts,
         cap_printed("".join(phase.printed for report in reports for phase in report.phases)),
-        program.output()[-60_000:],
+        program.output()[-KEPT_LOG_CHARACTERS:],
         {"Spark master": cluster.web_url} if cluster and cluster.url == master else {},
     )
 

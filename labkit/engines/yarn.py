@@ -68,13 +68,13 @@ def execute(request: Request) -> Outcome:
     program = Program(command, log=folder / "mrjob.log", folder=job_folder)
     try:
         status = program.wait(f"{plan.name} on the cluster", deadline=request.deadline)
-    except BaseException as error:
+    except BaseException:
         for application in re.findall(r"Submitted application (\S+)", program.output())[-1:]:
             print(
                 f"The job may still be running. Stop it with: yarn application -kill {application}",
                 file=sys.stderr,
             )
-        raise error
+        raise
     log = program.output()
     urls = re.findall(r"The url to track the job: (https?://\S+)", log)
     if status:

@@ -1,7 +1,6 @@
 """A real SolrCloud on this machine, with one collection in two shards."""
 
 import json
-import os
 import re
 import socket
 from contextlib import ExitStack, suppress
@@ -10,6 +9,7 @@ from labkit.course import needs
 from labkit.engines.requirements import find_program
 from labkit.errors import LabkitError
 from labkit.extras.servers import Server
+from labkit.workers.processes import is_root
 from labkit.workers.programs import LOOPBACK, Program, free_ports, local_get
 
 COLLECTION, SHARDS = "logs", 2
@@ -33,7 +33,7 @@ class SolrCloud(Server):
         # Solr needs a newer Java than the engines do, and conda installs one beside it.
         if (java := solr.with_name("java")).exists():
             environment["SOLR_JAVA_HOME"] = str(java.resolve().parents[1])
-        as_root = ["--force"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+        as_root = ["--force"] * is_root()
         self.program = Program(
             [solr, "start", "-f", "-p", port, *as_root],
             log=self.folder / "console.txt",

@@ -1,7 +1,6 @@
 """Turning an exception in a job into a few lines that say where it happened and what to try."""
 
 import dataclasses
-import errno
 import linecache
 import traceback
 from collections.abc import Callable, Iterator
@@ -9,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from labkit.errors import Failure, JobError, LabkitError
+from labkit.errors import Failure, JobError, LabkitError, is_disk_full
 from labkit.jobs.sandbox import Console, cap_printed
 from labkit.jobs.source import JobSource, is_library_file
 
@@ -87,7 +86,7 @@ def explaining(source: JobSource, position: Position, console: Console) -> Itera
     except LabkitError:
         raise
     except BaseException as error:
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if is_disk_full(error):
             raise
         line_number, code = _students_line(source, error, position.call)
         message = error.msg if isinstance(error, SyntaxError) else str(error)

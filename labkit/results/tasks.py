@@ -128,6 +128,11 @@ class Step:
     has_combiner: bool = False
     sorts_values: bool = False
 
+    @property
+    def output_records(self) -> int | None:
+        """What the reducers yielded or, in a map-only step, the mappers."""
+        return self.counters.get("REDUCE_OUTPUT_RECORDS", self.counters.get("MAP_OUTPUT_RECORDS"))
+
 
 def add_counters(counters: Iterable[Mapping[str, int]]) -> dict[str, int]:
     """Sum counters by name. A counter that none of them has stays absent."""

@@ -53,11 +53,7 @@ def job_list(runs: Sequence[Run]) -> View:
             run.data or "",
             sum(len(step.maps) for step in run.steps) or "",
             sum(len(step.reduces) for step in run.steps) if run.steps[0].maps else "",
-            figure_or_blank(
-                run.steps[-1].counters.get(
-                    "REDUCE_OUTPUT_RECORDS", run.steps[-1].counters.get("MAP_OUTPUT_RECORDS")
-                )
-            ),
+            figure_or_blank(run.steps[-1].output_records),
             format_duration(run.seconds),
         )
         for run in runs

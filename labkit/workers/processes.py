@@ -53,3 +53,8 @@ def check_deadline(deadline: float | None) -> None:
             "The job was still running when its time was up, and was stopped.\n"
             "Look for a loop that never ends, such as a `while` whose condition never changes."
         )
+
+
+def is_root() -> bool:
+    """Servers refuse to run as root, as in a container, unless they are told to."""
+    return hasattr(os, "geteuid") and os.geteuid() == 0

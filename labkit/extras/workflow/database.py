@@ -14,6 +14,7 @@ from labkit.engines.requirements import find_program
 from labkit.errors import LabkitError
 from labkit.extras.servers import Server
 from labkit.extras.workflow.price_paid import TopPrice
+from labkit.workers.processes import is_root
 from labkit.workers.programs import LOOPBACK, Program, free_ports
 
 PASSWORD_VARIABLE = "LABKIT_DATABASE_PASSWORD"
@@ -98,7 +99,7 @@ class MySQL(Server):
         super().__init__()
         (port,), password = free_ports(1), secrets.token_hex(16)
         self.url = sql.URL.create("mysql+pymysql", "root", password, LOOPBACK, port, "prices")
-        as_root = ["--user=root"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+        as_root = ["--user=root"] * is_root()
         mysqld = [find_program("mysqld"), "--no-defaults", f"--datadir={self.folder / 'data'}", *as_root]
         log, start_up = self.folder / "mysqld.log", self.folder / "start-up.sql"
         with ExitStack() as unless_ready:
