@@ -19,6 +19,7 @@ dependencies:
   - nbformat>=5.10
   - nbval>=0.11
   - numpy>=2.0
+  - orjson>=3.10
   - pandas>=2.2
   - platformdirs>=4.2
   - psutil>=6.0

@@ -8,6 +8,7 @@ import runpy
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from mrjob.job import MRJob
@@ -61,20 +62,22 @@ def bare_loop(script: Path, inputs: list[Path], args: list[str]) -> None:
 def compare(run: Any, script: Path, inputs: list[Path], args: list[str], *, repeats: int) -> list[float]:
     """Each runner's median time, and the kit's lead over the faster of mrjob's. The outputs must agree."""
     outputs: list[list[bytes]] = []
-    times = [
-        seconds(
-            lambda runner=runner: outputs.append(run(script, inputs, args, runner)),
-            repeats=repeats + 2 * (runner is None),
-        )
-        for runner in (None, "inline", "local")
+    # The runners take turns, so that a slow spell of the machine falls on all of them.
+    rounds = [
+        [
+            seconds(lambda runner=runner: outputs.append(run(script, inputs, args, runner)))
+            for runner in (None, "inline", "local")
+        ]
+        for _ in range(repeats)
     ]
     if any(sorted(output) != sorted(outputs[0]) for output in outputs):
         raise SystemExit(f"The runners' outputs differ for {script.name}.")
+    times = list(map(median, zip(*rounds, strict=True)))
     return [*times, min(times[1:]) / times[0]]
 
 
 def both_joins(title: str, run: Any, sales: Path, features: Path, *, repeats: int) -> None:
-    heading(title, "Job", *COLUMNS, "labkit with two reducers, s", "Bare loop, s", "DuckDB, s")
+    heading(title, "Job", *COLUMNS, "Bare loop, s", "DuckDB, s")
     for exercise in EXERCISES:
         named, args = job_inputs(exercise, sales, features, 3.0)
         case = worked_job(exercise), list(named.values()), args
@@ -82,10 +85,7 @@ def both_joins(title: str, run: Any, sales: Path, features: Path, *, repeats: in
             seconds(each, repeats=repeats)
             for each in (partial(bare_loop, *case), partial(answer, sales, features, 3.0))
         ]
-        two_reducers = seconds(
-            partial(run, *case[:2], [*args, "-D", "mapreduce.job.reduces=2"], None), repeats=3
-        )
-        row([exercise, *compare(run, *case, repeats=repeats), two_reducers, *limits])
+        row([exercise, *compare(run, *case, repeats=repeats), *limits])
 
 
 def copies(source: Path, target: Path, count: int) -> Path:
@@ -114,14 +114,14 @@ def main() -> None:
     if options.only in (None, "command"):
         with Scratch() as folder:
             larger = [copies(path, folder / name, 20) for name, path in data.inputs.items()]
-            both_joins("Twenty times the data, as a whole command", as_a_command, *larger, repeats=1)
+            both_joins("Twenty times the data, as a whole command", as_a_command, *larger, repeats=3)
     if options.only in (None, "shapes"):
         heading("Other shapes of job, in a warm process", "Job", *COLUMNS)
         for script in sorted(Path(__file__).with_name("jobs").glob("*.py")):
             row(
                 [
                     script.stem.replace("_", " "),
-                    *compare(in_this_process, script.absolute(), [data.sales.path], [], repeats=1),
+                    *compare(in_this_process, script.absolute(), [data.sales.path], [], repeats=3),
                 ]
             )
 

@@ -4,8 +4,9 @@ import argparse
 import shutil
 import sys
 
+from labkit import engines
 from labkit.cli.run_options import add_run_options, open_output, write_report
-from labkit.engines import run
+from labkit.workers import warm_up
 from labkit.workers.scratch import Scratch
 
 
@@ -17,12 +18,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(options: argparse.Namespace) -> None:
+    warm_up()
     with Scratch() as folder, open_output(options, options.job, *options.inputs) as output:
         if "-" in options.inputs:
             with (folder / "STDIN").open("wb") as copy:
                 shutil.copyfileobj(sys.stdin.buffer, copy)
         inputs = [folder / "STDIN" if name == "-" else name for name in options.inputs]
-        result = run(
+        result = engines.run(
             options.job, inputs, args=options.job_args, jobconf=dict(options.jobconf), engine=options.engine
         )
         result.write_to(output)

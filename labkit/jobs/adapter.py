@@ -19,8 +19,10 @@ from mrjob.util import expand_path
 from labkit.errors import EmptyJobError, JobArgumentError, LabkitError, UnsupportedError
 from labkit.jobs.failure import Position, explaining
 from labkit.jobs.plan import JobPlan, PlanRequest, StepPlan
+from labkit.jobs.protocols import are_stateless
 from labkit.jobs.sandbox import Console, sandbox
 from labkit.jobs.source import JobSource
+from labkit.jobs.stateless import stateless_fingerprint
 from labkit.settings import merge_jobconf
 from labkit.units import parse_path
 
@@ -194,6 +196,19 @@ def _step_plan(job: Any, number: int, jobconf: Mapping[str, object]) -> StepPlan
         merged,
         stubs,
         plain,
+        _stateless_reducer(job, number) if "reducer" in parts else None,
+    )
+
+
+def _stateless_reducer(job: Any, number: int) -> int | None:
+    step = job.steps()[number]
+    if step["reducer_init"] or step["reducer_final"] or _overrides(job, "reduce_pairs"):
+        return None
+    fingerprint = stateless_fingerprint(step["reducer"])
+    return (
+        fingerprint
+        if fingerprint is not None and are_stateless(*job.pick_protocols(number, "reducer"))
+        else None
     )
 
 

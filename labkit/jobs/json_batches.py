@@ -1,25 +1,31 @@
 """Writing a mapper's pairs as JSON a batch at a time, with the bytes that `json.dumps` would give.
 
-msgspec writes JSON several times faster than the standard library, but not quite the same JSON. Each batch
-is therefore looked over, and one that could differ in more than spaces is written the ordinary way.
+orjson and msgspec write JSON several times faster than the standard library, but not quite the same JSON.
+Each batch is therefore looked over, and one that could differ in more than spaces is written the ordinary way.
 """
 
+import marshal
 import pickle
 import re
-from collections.abc import Iterator
-from itertools import chain, islice, starmap, tee
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice, tee
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
 import msgspec
-import numpy as np
-from numpy.typing import NDArray
+import orjson
 
 from labkit.errors import LabkitError
-from labkit.jobs.protocols import CHUNK_BYTES, Calls, LineWriter, json_writer
+from labkit.jobs.json_spacing import protocol_lines
+from labkit.jobs.protocols import CHUNK_BYTES, json_writer
 
-FIRST_CALLS = 256
-BATCH_PAIRS = 256
+BATCH_PAIRS = 512
+
+Items = Iterator[Any]
+"""A key, its value, the next key, and so on."""
+Written = tuple[bytes, bool]
+"""The protocol's exact lines (True), or compact JSON that still needs its spaces (False)."""
 
 _FLOAT_AS_NAME = re.compile(rb'"-?(?:\d+[.e]|nan|inf)[-\de]*":')
 _NULL_LIKE = re.compile(rb"null|NaN|Infinity")
@@ -30,23 +36,14 @@ class NeedsSecondAttempt(LabkitError):
     """A batch cannot be written exactly after the fact. The task starts again, one pair at a time."""
 
 
-def json_chunks(calls: Calls, writer: LineWriter) -> Iterator[bytes]:
-    """The lines of all the calls' pairs, in chunks."""
-    calls = iter(calls)
-    # The first few go the ordinary way, and tell us whether batches will suit this job.
-    suits = True
-    for chunk in writer.chunks(islice(calls, FIRST_CALLS)):
-        suits = suits and not _NULL_LIKE.search(chunk)
-        yield chunk
-    if not suits:
-        yield from writer.chunks(calls)
-        return
-    pairs = chain.from_iterable(filter(None, calls))
-    compact, exact = bytearray(), bytearray()
+def json_chunks(items: Items) -> Iterator[bytes]:
+    """The lines of all the pairs, in chunks."""
+    first, write_batch = _try_out(items)
+    compact, exact = bytearray(), bytearray(first)
     while True:
-        text, is_exact = _write_batch(islice(pairs, BATCH_PAIRS))
+        text, is_exact = write_batch(islice(items, 2 * BATCH_PAIRS))
         if compact and (is_exact or not text or len(compact) > CHUNK_BYTES):
-            exact += _add_spaces(compact) or _rewrite(compact)
+            exact += protocol_lines(compact, has_lines=write_batch is not _afterwards) or _rewrite(compact)
             compact.clear()
         (exact if is_exact else compact).extend(text)
         if exact and (not text or len(exact) > CHUNK_BYTES):
@@ -56,44 +53,80 @@ def json_chunks(calls: Calls, writer: LineWriter) -> Iterator[bytes]:
             return
 
 
-def _write_batch(pairs: Iterator[Any]) -> tuple[bytes, bool]:
-    """The pairs as the protocol's exact lines (True), or as alternate lines of compact JSON (False)."""
-    now, later = tee(pairs)
+def _try_out(items: Items) -> tuple[bytes, Callable[[Items], Written]]:
+    """Write the first batch the ordinary way, and choose by it the quickest way that suits this mapper."""
+    now, later = tee(islice(items, 2 * BATCH_PAIRS))
+    text, _ = _one_by_one(now)
+    batch = tuple(later)
+    parts = [part for item in batch for part in (item if type(item) is tuple else [item])]
+    if not any(isinstance(part, tuple | list | dict) for part in parts):
+        return text, _afterwards
+    return text, _as_they_come if _all_plain(batch, text) and not _NULL_LIKE.search(text) else _one_by_one
+
+
+def _one_by_one(items: Iterable[Any]) -> Written:
+    stream = iter(items)
+    return b"\n".join([*map(json_writer(), stream, stream), b""]), True
+
+
+def _afterwards(items: Items) -> Written:
+    """For text, numbers and tuples of them. They cannot change, so a whole batch can wait to be written."""
+    batch = tuple(items)
+    if not batch:
+        return b"", True
+    _require_unchangeable(batch)
+    with suppress(TypeError, ValueError):
+        # The two together refuse every type that `json` writes otherwise or not at all.
+        marshal.dumps(batch)
+        compact = orjson.dumps(batch)
+        if not _has_null(compact):
+            return compact[1:-1] + b"\n", False
+    return _late(batch)
+
+
+def _as_they_come(items: Items) -> Written:
+    """For lists and dicts. Each is written before the mapper goes on, since the mapper may then change it."""
+    now, later = tee(items)
     try:
-        # Each key and value is written before the mapper goes on, so it may then change a list it yielded.
-        compact = _encoder.encode_lines(chain.from_iterable(now))
+        compact = _encoder.encode_lines(now)
     except Exception as error:
         if error.__traceback__ and error.__traceback__.tb_next:
             raise  # It came from the mapper, not from the encoder.
         compact = b"null"
-    kept = list(later)
+    batch = tuple(later)
+    if not _has_null(compact) and _all_plain(batch, compact):
+        return compact, False
+    # Only the items themselves can tell None from NaN, or a list from a set.
+    _require_unchangeable(batch)
+    return _late(batch)
+
+
+def _require_unchangeable(batch: tuple[Any, ...]) -> None:
     try:
-        if not _has_null(compact) and _all_plain(kept, compact):
-            return compact, False
-        # Only the pairs themselves can tell None from NaN, or a list from a set.
-        hash(tuple(kept))  # Fails on a list or dict, which may have changed since.
-        return _one_by_one(kept), True
-    except (TypeError, ValueError) as error:
+        hash(batch)  # Fails on a list or dict, however deep.
+    except Exception as error:
         raise NeedsSecondAttempt from error
 
 
-def _has_null(text: bytes) -> bool:
-    return (
-        all(letter in text for letter in b"nul") and b"null" in text
-    )  # Looking for one byte is many times faster.
+def _late(batch: tuple[Any, ...]) -> Written:
+    try:
+        return _one_by_one(batch)
+    except (TypeError, ValueError, RecursionError) as error:
+        # The mapper has gone on, and the error must name the line that yielded this.
+        raise NeedsSecondAttempt from error
 
 
 def _rewrite(compact: bytearray) -> bytes:
-    items = iter(msgspec.json.Decoder().decode_lines(compact))
-    return _one_by_one(list(zip(items, items, strict=True)))
+    return _one_by_one(msgspec.json.decode(b"[" + compact[:-1].replace(b"\n", b",") + b"]"))[0]
 
 
-def _one_by_one(pairs: list[Any]) -> bytes:
-    return b"\n".join([*starmap(json_writer(), pairs), b""])
+def _has_null(text: bytes) -> bool:
+    # Looking for one byte is many times faster than for four.
+    return all(letter in text for letter in b"nul") and b"null" in text
 
 
 class _TypeCheck(pickle.Pickler):
-    """Finds, at C speed, any object of a type on which the two encoders might disagree.
+    """Finds, at C speed, any object of a type on which msgspec and `json` might disagree.
 
     Pickle's protocol 2 has built in exactly the types that JSON has, and asks this class about every other.
     """
@@ -109,40 +142,10 @@ class _TypeCheck(pickle.Pickler):
 _type_check = _TypeCheck()
 
 
-def _all_plain(pairs: list[Any], compact: bytes) -> bool:
-    """Whether these are all pairs, and made only of what both encoders write alike."""
+def _all_plain(batch: tuple[Any, ...], compact: bytes) -> bool:
+    """Whether these are made only of what msgspec and `json` write alike."""
     try:
-        _type_check.dump(pairs)
-    except pickle.PicklingError:
+        _type_check.dump(batch)
+    except (pickle.PicklingError, ValueError, RecursionError):
         return False
-    return set(map(len, pairs)) <= {2} and not (ord("{") in compact and _FLOAT_AS_NAME.search(compact))
-
-
-def _add_spaces(compact: bytearray) -> bytes | None:
-    """Turn alternate lines of keys and values into the protocol's lines; None if spaces are not enough."""
-    if not compact.isascii() or b"\\" in compact or b"\x7f" in compact:
-        return None
-    text = np.frombuffer(compact, np.uint8).copy()
-    outside = _outside_quotes(text)
-    # The encoders write very large and very small numbers differently: 1e16 and 1e+16, 0.00001 and 1e-05.
-    exponents = (text[1:] == ord("e")) & (text[:-1] <= ord("9")) & outside[1:]
-    tiny = text[:-4] == ord(".")
-    for place in range(1, 5):
-        tiny &= text[place:][: len(tiny)] == ord("0")
-    if exponents.any() or tiny.any():
-        return None
-    text[np.flatnonzero(text == ord("\n"))[::2]] = ord("\t")
-    # Mark the commas and colons between items with bytes that JSON never holds, then widen the marks.
-    text -= ((text == ord(",")) & outside).view(np.uint8) * np.uint8(ord(",") - 1)
-    text -= ((text == ord(":")) & outside).view(np.uint8) * np.uint8(ord(":") - 2)
-    return text.tobytes().replace(b"\x01", b", ").replace(b"\x02", b": ")
-
-
-def _outside_quotes(text: NDArray[np.uint8]) -> NDArray[np.bool_]:
-    """True for each byte that has an even number of quotes up to it. Works on 64 bytes' bits at a time."""
-    bits = np.packbits(text == ord('"'), bitorder="little")
-    words = np.concatenate([bits, np.zeros(-len(bits) % 8, np.uint8)]).view("<u8")
-    for shift in (1, 2, 4, 8, 16, 32):
-        words ^= words << np.uint64(shift)
-    words[1:] ^= -np.bitwise_xor.accumulate(words[:-1] >> np.uint64(63))
-    return np.unpackbits((~words).view(np.uint8), count=len(text), bitorder="little").view(np.bool_)
+    return not (ord("{") in compact and _FLOAT_AS_NAME.search(compact))

@@ -28,6 +28,8 @@ class StepPlan:
     """The step's functions that have no code in them yet, such as "reducer"."""
     plain_functions: tuple[str, ...]
     """Those that have no `yield` in them."""
+    stateless_reducer: int | None
+    """The reducer's fingerprint, if it is certain that what it does with one key cannot affect another."""
 
 
 @dataclass(frozen=True)

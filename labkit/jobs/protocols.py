@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import msgspec
-from mrjob.protocol import StandardJSONProtocol, TextProtocol, TextValueProtocol
+from mrjob.protocol import StandardJSONProtocol, StandardJSONValueProtocol, TextProtocol, TextValueProtocol
 
 from labkit.jobs.failure import Position
 
-CHUNK_BYTES = 2**18
+CHUNK_BYTES = 2**19
 
 Write = Callable[[Any, Any], bytes]
 Read = Callable[[bytes], tuple[Any, Any]]
@@ -26,6 +26,16 @@ def is_json(method: object) -> bool:
 def is_plain_text(method: object) -> bool:
     """Whether this reads a whole line as the value, as mrjob's default input protocol does."""
     return _protocol_of(method) is TextValueProtocol
+
+
+def are_stateless(read: Read, write: Write) -> bool:
+    """Whether both are mrjob's own JSON or text protocols, which run none of the job's code."""
+    with_keys = (StandardJSONProtocol, TextProtocol)
+    return _protocol_of(read) in with_keys and _protocol_of(write) in (
+        *with_keys,
+        StandardJSONValueProtocol,
+        TextValueProtocol,
+    )
 
 
 def _protocol_of(method: object) -> type:
@@ -86,6 +96,12 @@ def _text_writer() -> Write:
         return f"{key}\t{value}".encode() if type(key) is str and type(value) is str else general(key, value)
 
     return write
+
+
+def are_one_key(read: Read, first: bytes, second: bytes) -> bool:
+    """Whether a JSON or text reducer sees the two as the same key, as it does 1 and 1.0."""
+    protocol = _protocol_of(read)()
+    return bool(protocol.read(first + b"\t0") == protocol.read(second + b"\t0"))
 
 
 def group_reader(read: Read) -> Callable[[bytes, memoryview], tuple[Any, list[Any]]] | None:

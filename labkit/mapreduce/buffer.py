@@ -11,6 +11,7 @@ import numpy as np
 
 from labkit.mapreduce.columns import running_total
 from labkit.mapreduce.records import Records
+from labkit.mapreduce.sort import Gathered, gather
 from labkit.settings import Settings
 
 BOOKKEEPING_BYTES = 16
@@ -20,7 +21,8 @@ BOOKKEEPING_BYTES = 16
 class Filling:
     """What the buffer held when it was emptied."""
 
-    batches: list[Records]
+    batches: list[Gathered]
+    records: int
     buffer_bytes: int
     oversized: bool = False
     """One record that is larger than the buffer. It goes straight to disk, past the combiner."""
@@ -31,7 +33,7 @@ class SortBuffer:
         self.capacity = settings.buffer_bytes
         self.limit = int(np.float32(self.capacity) * np.float32(settings.spill_percent))
         self.output_records = self.output_bytes = 0
-        self._batches: list[Records] = []
+        self._batches: list[Gathered] = []
         self._origin = self._position = self._used = self._count = 0
 
     def add(self, records: Records) -> Iterator[Filling]:
@@ -55,27 +57,32 @@ class SortBuffer:
             size, key_size, done = int(sizes[upto]), int(records.key_bytes[upto]), upto + 1
             at_limit = self._fullness() >= self.limit
             if self._count and (at_limit or not self._fits(size)):
-                self._batches.append(records[held:upto])
+                self._hold(records.between(held, upto))
                 held = upto
                 yield self._empty(self._next_origin() if at_limit else self._position)
             if not self._fits(size):
                 held = done
-                self._batches.append(records[upto:done])
+                alone = gather(records.between(upto, done))
                 self.output_records += 1
-                self.output_bytes += int(self._batches[-1].disk_bytes()[0])
-                yield Filling(self._empty(0).batches, size + BOOKKEEPING_BYTES, oversized=True)
+                self.output_bytes += int(alone.disk_bytes[0])
+                self._empty(0)
+                yield Filling([alone], 1, size + BOOKKEEPING_BYTES, oversized=True)
                 continue
             if self._position + key_size > self.capacity:
                 # A key may not cross the ring's end, so the bytes up to there go unused.
                 self._used += self.capacity - self._position
                 self._position = 0
             self._advance(1, size)
-        self._batches.append(records[held:])
+        self._hold(records.between(held, len(records)))
 
     def flush(self) -> Iterator[Filling]:
         """What remains at the end of the task is the last spill."""
         if self._count:
             yield self._empty(self._position)
+
+    def _hold(self, records: Records) -> None:
+        if len(records):
+            self._batches.append(gather(records))
 
     def _fullness(self) -> int:
         """The bytes in use, counting the next record's bookkeeping."""
@@ -101,8 +108,7 @@ class SortBuffer:
         return (self._position + gap) % self.capacity
 
     def _empty(self, origin: int) -> Filling:
-        batches = [batch for batch in self._batches if len(batch)]
-        filling = Filling(batches, self._used + BOOKKEEPING_BYTES * self._count)
+        filling = Filling(self._batches, self._count, self._used + BOOKKEEPING_BYTES * self._count)
         self._batches, self._used, self._count = [], 0, 0
         self._origin = self._position = origin
         return filling

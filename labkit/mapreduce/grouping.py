@@ -34,14 +34,16 @@ class KeyCounter:
 
 
 def by_key(
-    batches: Iterable[pa.RecordBatch], sorts_values: bool, hadoop_keys: KeyCounter
+    batches: Iterable[pa.RecordBatch], sorts_values: bool, sort_keys: KeyCounter
 ) -> Iterator[pa.RecordBatch]:
-    """Groups whose `key` is the job's key. Under SORT_VALUES it has been the whole line until here."""
+    """Groups whose `key` is the job's key. Under SORT_VALUES it has been the whole line until here.
+
+    Hadoop then takes a line's first two fields for its key, and `sort_keys` counts those.
+    """
     for batch in batches:
         for first in range(0, len(batch), ROWS_AT_A_TIME):
             groups = batch[first : first + ROWS_AT_A_TIME]
             if not sorts_values:
-                hadoop_keys.number(groups["key"])
                 yield groups
                 continue
             # A row stands for `count` equal lines. Write them out, a bounded number of bytes at a time.
@@ -51,8 +53,9 @@ def by_key(
             for start, end in zip(cuts, [*cuts[1:], len(groups)], strict=True):
                 rows = np.repeat(np.arange(start, end), counts[start:end])
                 lines = Lines(b"\n".join([*take(groups["key"], rows).to_pylist(), b""]))
-                hadoop_keys.number(lines.cut(lines.field_ends(2))[0])
-                keys, rests = lines.cut(lines.field_ends(1))
+                sort_keys.number(lines.cut(lines.field_ends(2)).keys())
+                halves = lines.cut(lines.field_ends(1))
+                keys, rests = halves.keys(), halves.rests(np.arange(len(rows)))
                 ones = integer_column(np.ones(len(rows)))
                 yield pa.record_batch([keys, take(groups["origin"], rows), ones, rests], schema=GROUPS)
 
@@ -73,13 +76,14 @@ class GroupFeeder:
     def __init__(self, task: RunningTask, phase: Phase, batches: Iterable[pa.RecordBatch]) -> None:
         self.task, self.phase = task, phase
         self.records = 0
-        self.hadoop_keys = KeyCounter()
-        self._batches = by_key(batches, task.context.plan.sorts_values, self.hadoop_keys)
+        self._keys, sorts_values = KeyCounter(), task.context.plan.sorts_values
+        self.hadoop_keys = KeyCounter() if sorts_values else self._keys
+        self._batches = by_key(batches, sorts_values, self.hadoop_keys)
         self._key = b""
 
     def calls(self, mark: Callable[[int], None] | None = None) -> Calls:
-        """What each call returned. `mark` is told each key's number before its call, and -1 after the last."""
-        parts = self.task.around(self.phase, self._main_calls(mark), self._record)
+        """What each call returned. `mark` is told each key's number before its call, then the total."""
+        parts = self.task.around(self.phase, [self._main_calls(mark)], self._record)
         return chain.from_iterable(parts)
 
     def _record(self) -> dict[str, Any]:
@@ -101,14 +105,15 @@ class GroupFeeder:
             stream = chain(values, chain.from_iterable(map(values_of, group)))  # noqa: B031 (the rest of it)
             yield reduce(key, _Replay(stream) if replay else stream)
         if mark:
-            mark(-1)
+            mark(self._keys.count)
 
     def _pieces(self) -> Iterator[tuple[Any, list[Any], bytes, int]]:
         """(key, some of its values, the key's bytes, the key's number)."""
-        read, read_group, keys = self.phase.read, group_reader(self.phase.read), KeyCounter()
+        read, read_group = self.phase.read, group_reader(self.phase.read)
+        key, last_number = None, -1
         for groups in self._batches:
             self.records += int(integers_of(groups["count"]).sum())
-            numbers = keys.number(groups["key"])
+            numbers = self._keys.number(groups["key"])
             # One key's rows lie side by side, so they can be decoded together.
             begins = np.diff(numbers, prepend=-1).astype(np.bool_)
             begins[size_cuts(offsets_of(groups["rests"]), ROW_BYTES)] = True
@@ -125,16 +130,21 @@ class GroupFeeder:
             for raw_key, number, start, end in rows:
                 if read_group:
                     try:
-                        key, values = read_group(raw_key, text[start:end])
+                        new_key, values = read_group(raw_key, text[start:end])
                     except (ValueError, RecursionError):
                         pass
                     else:
+                        # One object serves all of a key's pieces, because the reducer may change a list.
+                        if number != last_number:
+                            key, last_number = new_key, number
                         yield key, values, raw_key, number
                         continue
                 for rest in bytes(text[start : end - 1]).split(b"\n"):
                     try:
-                        key, value = read((raw_key + rest).rstrip(b"\r"))
+                        new_key, value = read((raw_key + rest).rstrip(b"\r"))
                     except Exception:
                         self._key = raw_key
                         raise
+                    if number != last_number or not read_group:
+                        key, last_number = new_key, number
                     yield key, [value], raw_key, number

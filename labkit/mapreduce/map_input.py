@@ -1,19 +1,34 @@
 """Calling the mapper once for each line of a split."""
 
-import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from inspect import isgeneratorfunction, ismethod
 from itertools import chain, repeat
 from operator import length_hint
 from typing import Any
 
 from labkit.jobs.adapter import Phase
+from labkit.jobs.json_batches import Items
 from labkit.jobs.protocols import Calls, is_json, is_plain_text, read_json_block
 from labkit.mapreduce.split import Split, lines_before, read_blocks
 from labkit.mapreduce.task import RunningTask
 
 PROGRESS_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class _TextCalls:
+    """The calls of an ordinary mapper, one that yields, for a block of text."""
+
+    function: Callable[[None, str], Iterator[Any]]
+    lines: Iterator[str]
+
+    def __iter__(self) -> Iterator[Any]:
+        function = self.function
+        if ismethod(function):  # Calling the function behind a method saves a step for each line.
+            return map(function.__func__, repeat(function.__self__), repeat(None), self.lines)
+        return map(function, repeat(None), self.lines)
 
 
 class LineFeeder:
@@ -37,17 +52,37 @@ class LineFeeder:
 
     def calls(self, mapper: Phase) -> Calls:
         """What `mapper_init`, each call of the mapper, and `mapper_final` returned."""
+        return chain.from_iterable(self._stretches(mapper))
+
+    def items(self, mapper: Phase) -> Items:
+        """The keys and values of all those calls, in turn."""
+        position = self.task.position
+        for stretch in self._stretches(mapper):
+            if isinstance(stretch, _TextCalls):
+                # The loop that a run spends most of its time in. Python calls Python faster than `map` does.
+                function = stretch.function
+                for line in stretch.lines:
+                    position.call = pairs = function(None, line)
+                    for key, value in pairs:
+                        yield key
+                        yield value
+            else:
+                for position.call in stretch:
+                    for key, value in position.call or ():
+                        yield key
+                        yield value
+
+    def _stretches(self, mapper: Phase) -> Iterable[Calls]:
         if self.task.context.step.reads_whole_files:
             self.lines_read = 1  # Hadoop's input is then a list of files, one to a line.
             self.task.position.phase = "mapper_raw"
             self.task.position.record = lambda: {"input_file": self.split.file.name}
-            return [mapper.all_pairs(())]
+            return [[mapper.all_pairs(())]]
+        stretches: Iterable[Calls] = (self._block_calls(mapper, block) for block in self.blocks())
         if mapper.is_opaque:
             pairs = chain.from_iterable(self._pairs(mapper, block) for block in self.blocks())
-            calls: Iterator[Any] = map(mapper.all_pairs, [pairs])
-        else:
-            calls = chain.from_iterable(self._block_calls(mapper, block) for block in self.blocks())
-        return chain.from_iterable(self.task.around(mapper, calls, self.current_line))
+            stretches = [map(mapper.all_pairs, [pairs])]
+        return self.task.around(mapper, stretches, self.current_line)
 
     def current_line(self) -> dict[str, Any]:
         """The line that the mapper has been given last, as fields of a `Failure`."""
@@ -61,19 +96,10 @@ class LineFeeder:
             "input_text": lines[-1 - unread].decode(errors="replace"),
         }
 
-    def _block_calls(self, mapper: Phase, block: bytes) -> Iterator[Any]:
+    def _block_calls(self, mapper: Phase, block: bytes) -> Calls:
         function = mapper.main
-        if is_plain_text(mapper.read) and isgeneratorfunction(function):
-            with suppress(UnicodeDecodeError):
-                text = io.IncrementalNewlineDecoder(None, translate=True).decode(block.decode(), final=True)
-                lines = text.split("\n")
-                if not lines[-1]:
-                    lines.pop()
-                if ismethod(function):  # Calling the function behind a method saves a step for each line.
-                    return map(
-                        function.__func__, repeat(function.__self__), repeat(None), self._counted(lines)
-                    )
-                return map(function, repeat(None), self._counted(lines))
+        if is_plain_text(mapper.read) and isgeneratorfunction(function) and (lines := _text_lines(block)):
+            return _TextCalls(function, self._counted(lines))
         return (function(key, value) for key, value in self._pairs(mapper, block))
 
     def _pairs(self, mapper: Phase, block: bytes) -> Iterator[tuple[Any, Any]]:
@@ -91,3 +117,13 @@ class LineFeeder:
         """The split's own lines: the output of a step that has a reducer and no mapper."""
         for block in self.blocks():
             yield b"\n".join([*self._counted(block.splitlines()), b""])
+
+
+def _text_lines(block: bytes) -> list[str] | None:
+    """The block's lines as text, or None if they have to be read one by one."""
+    try:
+        text = block.decode()
+    except UnicodeDecodeError:
+        return None
+    # `splitlines` also ends a line at these, and Hadoop does not.
+    return None if any(mark in text for mark in "\v\f\x1c\x1d\x1e\x85\u2028\u2029") else text.splitlines()

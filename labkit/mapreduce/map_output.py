@@ -12,7 +12,7 @@ from labkit.mapreduce.merge import fewer_runs, merge
 from labkit.mapreduce.merge_passes import intermediate_passes, merged
 from labkit.mapreduce.messages import SPILLS_PER_SPLIT, MapOrder, SortedRun
 from labkit.mapreduce.records import Records
-from labkit.mapreduce.sort import EMPTY_SEGMENT, SortedSegment, sort_records
+from labkit.mapreduce.sort import EMPTY_SEGMENT, Gathered, SortedSegment, gather, sort_records
 from labkit.mapreduce.spill import write_run
 from labkit.mapreduce.task import RunningTask
 from labkit.results import MergePass, Segment, Spill
@@ -59,8 +59,8 @@ class MapOutput:
                 for _ in range(0 if filling.oversized else self.combiner_passes):
                     pieces = list(self._combine([piece.groups for piece in pieces]))
                 segments[segment.partition] = self._write(segment.partition, pieces)
-        records, size = sum(map(len, filling.batches)), sum(segment.bytes for segment in segments)
-        self.spills.append(Spill(records, size, filling.buffer_bytes, tuple(segments)))
+        size = sum(segment.bytes for segment in segments)
+        self.spills.append(Spill(filling.records, size, filling.buffer_bytes, tuple(segments)))
         self.task.counters["SPILLED_RECORDS"] += merged(segments).records
 
     def _merge(self, partition: int) -> Segment:
@@ -78,7 +78,7 @@ class MapOutput:
         ]
         return output
 
-    def _sort(self, batches: list[Records], reducers: int) -> Iterator[SortedSegment]:
+    def _sort(self, batches: list[Gathered], reducers: int) -> Iterator[SortedSegment]:
         origin = self.first_origin + len(self.spills)
         return sort_records(batches, origin=origin, reducers=reducers, sorts_values=self.sorts_values)
 
@@ -95,11 +95,12 @@ class MapOutput:
         mapper_position, phase_seconds = dataclasses.replace(task.position), dict(task.phase_seconds)
         combiner = task.start("combiner")
         feeder = GroupFeeder(task, combiner, groups)
-        batches: list[Records] = []
+        batches: list[Gathered] = []
         held_bytes = 0
         for text in LineWriter(combiner.write, task.position).chunks(feeder.calls()):
-            batches.append(Records.parse(text, sorts_values=self.sorts_values))
-            task.counters["COMBINE_OUTPUT_RECORDS"] += len(batches[-1])
+            records = Records.parse(text, sorts_values=self.sorts_values)
+            batches.append(gather(records))
+            task.counters["COMBINE_OUTPUT_RECORDS"] += len(records)
             held_bytes += len(text)
             if held_bytes > self.settings.buffer_bytes:
                 yield from self._sort(batches, 1)

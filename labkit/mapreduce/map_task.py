@@ -62,9 +62,7 @@ def _mapper_output(
     if not step.has_mapper:
         return feeder.unchanged()
     mapper = task.start("mapper", *feeder.split.file.raw_args if step.reads_whole_files else ())
+    if in_batches and is_json(mapper.write) and not tracer:
+        return json_chunks(feeder.items(mapper))
     calls, writer = feeder.calls(mapper), LineWriter(mapper.write, task.position)
-    if tracer:
-        return tracer.chunks(calls, writer)
-    if in_batches and is_json(mapper.write):
-        return json_chunks(calls, writer)
-    return writer.chunks(calls)
+    return tracer.chunks(calls, writer) if tracer else writer.chunks(calls)

@@ -7,12 +7,10 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from labkit.mapreduce.messages import SortedRun
+from labkit.mapreduce.messages import MOST_RUNS, SortedRun
 from labkit.mapreduce.spill import read_block, write_run
 
 ROUND_BYTES = 2**21
-MOST_RUNS = 200
-"""A merge holds up to one block of each run, so more runs than this are first merged into fewer."""
 
 
 def merge(runs: list[SortedRun]) -> Iterator[pa.RecordBatch]:

@@ -23,6 +23,9 @@ class Block(NamedTuple):
 SortedRun = list[Block]
 """The blocks of one sorted segment, in order."""
 
+MOST_RUNS = 200
+"""A merge holds up to one block of each run, so more runs than this are first merged into fewer."""
+
 SPILLS_PER_SPLIT = 2**24
 """A value's origin is `split.order * SPILLS_PER_SPLIT + spill number`. Values arrive in that order."""
 
@@ -57,6 +60,15 @@ class MapOrder:
 
 
 @dataclass(frozen=True)
+class Share:
+    """A range of a reduce task's keys. As with splits, the key at a cut belongs to the range before it."""
+
+    number: int = 0
+    after: bytes | None = None
+    through: bytes | None = None
+
+
+@dataclass(frozen=True)
 class ReduceOrder:
     context: StepContext
     number: int
@@ -64,6 +76,7 @@ class ReduceOrder:
     shuffle_bytes: int
     maps: int
     keeps_groups: bool
+    share: Share = Share()
 
 
 @dataclass(frozen=True)
@@ -85,5 +98,5 @@ class ReduceResult:
 
 
 def marks_file(part: Path) -> Path:
-    """Beside a reducer's output: where in it each key's lines start."""
+    """Beside a reducer's output: each key's number and where its lines start, as steps from the key before."""
     return part.with_name(f"marks-{part.name}")

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 from labkit.mapreduce.kept import KeptShuffle
 from labkit.mapreduce.messages import MapOrder, MapResult, ReduceOrder, ReduceResult, StepContext
+from labkit.mapreduce.shares import CannotShare, divide, put_together
 from labkit.mapreduce.split import Input, plan_splits
 from labkit.progress import progress_bar
 from labkit.results import Step, add_counters, add_job_counters
-from labkit.workers import run_tasks
+from labkit.workers import run_tasks, worker_count
 
 TRACED_INPUT_BYTES = 2**13
 KEPT_SHUFFLE_BYTES = 2**29
@@ -49,10 +51,7 @@ def run_step(context: StepContext, inputs: Sequence[Input], *, deadline: float |
         )
         for partition in range(context.reducers)
     ]
-    spilled_bytes = sum(block.size for order in orders for run in order.runs for block in run)
-    reduces: list[ReduceResult] = _run(
-        f"{label}: reduce", "reduce_task:run_reduce_task", orders, spilled_bytes, deadline
-    )
+    reduces = _reduce(f"{label}: reduce", orders, deadline)
     parts = tuple(result.part for result in reduces)
 
     if not keep:
@@ -62,6 +61,16 @@ def run_step(context: StepContext, inputs: Sequence[Input], *, deadline: float |
     files = [split.file.name for split in sorted(splits, key=lambda split: split.order)]
     shuffle = KeptShuffle([order.runs for order in orders], parts, files, context.plan.sorts_values)
     return _result(context, maps, reduces, parts, shuffle)
+
+
+def _reduce(label: str, orders: list[ReduceOrder], deadline: float | None) -> list[ReduceResult]:
+    spilled_bytes = sum(block.size for order in orders for run in order.runs for block in run)
+    shares = [share for order in orders for share in divide(order, cores=worker_count() // len(orders))]
+    try:
+        results = _run(label, "reduce_task:run_reduce_task", shares, spilled_bytes, deadline)
+    except CannotShare:
+        return _run(label, "reduce_task:run_reduce_task", orders, spilled_bytes, deadline)
+    return [put_together(list(own)) for _, own in groupby(results, lambda result: result.task.number)]
 
 
 def _run(label: str, function: str, orders: Sequence[object], total: int, deadline: float | None) -> list:

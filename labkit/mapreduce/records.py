@@ -33,21 +33,33 @@ class Lines:
         first_marks = np.concatenate([[0], self._last_marks[:-1] + 1])
         return self._marks[np.minimum(first_marks + fields - 1, self._last_marks)]
 
-    def cut(self, places: Integers) -> tuple[pa.Array, pa.Array]:
+    def cut(self, places: Integers) -> "Halves":
         """Each line up to its place, and the rest of it, LF included."""
         offsets = np.empty(2 * len(places) + 1, np.int64)
         offsets[:-1:2], offsets[1::2], offsets[-1] = self.starts, places, len(self.text)
-        halves, firsts = binary_column(self.text, offsets), np.arange(0, 2 * len(places), 2)
-        return take(halves, firsts), take(halves, firsts + 1)
+        return Halves(binary_column(self.text, offsets))
+
+
+@dataclass(frozen=True)
+class Halves:
+    """Lines cut in two. Nothing is copied until one side is asked for."""
+
+    pieces: pa.Array
+    """A line's key, its rest, the next line's key, and so on."""
+
+    def keys(self) -> pa.Array:
+        return take(self.pieces, np.arange(0, len(self.pieces), 2))
+
+    def rests(self, rows: Integers) -> pa.Array:
+        return take(self.pieces, 2 * rows + 1)
 
 
 @dataclass(frozen=True)
 class Records:
-    """Map output in columns. `key + rest` is the line exactly as the job wrote it."""
+    """Map output in columns. A key and its rest are the line exactly as the job wrote it."""
 
-    keys: pa.Array
-    """What to sort by: the key, or under SORT_VALUES the whole line."""
-    rests: pa.Array
+    halves: Halves
+    """The key is what to sort by: under SORT_VALUES, the whole line."""
     key_bytes: Integers
     """The size of each key as a Hadoop Text."""
     value_bytes: Integers
@@ -58,14 +70,15 @@ class Records:
         # For SORT_VALUES, mrjob tells Hadoop that the key is the first two fields.
         key_ends = lines.field_ends(2 if sorts_values else 1)
         key_lengths, value_lengths = key_ends - lines.starts, np.maximum(lines.ends - key_ends - 1, 0)
-        keys, rests = lines.cut(lines.ends if sorts_values else key_ends)
-        return cls(keys, rests, _with_length(key_lengths), _with_length(value_lengths))
+        halves = lines.cut(lines.ends if sorts_values else key_ends)
+        return cls(halves, _with_length(key_lengths), _with_length(value_lengths))
 
     def __len__(self) -> int:
-        return len(self.keys)
+        return len(self.key_bytes)
 
-    def __getitem__(self, rows: slice) -> "Records":
-        return Records(self.keys[rows], self.rests[rows], self.key_bytes[rows], self.value_bytes[rows])
+    def between(self, first: int, end: int) -> "Records":
+        halves = Halves(self.halves.pieces[2 * first : 2 * end])
+        return Records(halves, self.key_bytes[first:end], self.value_bytes[first:end])
 
     def disk_bytes(self) -> Integers:
         """In a spill file, each Text is preceded by its length once more."""

@@ -3,29 +3,38 @@
 from array import array
 from collections.abc import Callable, Iterator
 
+import numpy as np
 import pyarrow as pa
 
+from labkit.jobs.adapter import Phase
 from labkit.jobs.protocols import LineWriter
+from labkit.jobs.stateless import stateless_fingerprint
 from labkit.mapreduce.grouping import GroupFeeder
-from labkit.mapreduce.merge import fewer_runs, merge
-from labkit.mapreduce.messages import ReduceOrder, ReduceResult, marks_file
+from labkit.mapreduce.key_range import merge_share
+from labkit.mapreduce.merge import fewer_runs
+from labkit.mapreduce.messages import ReduceOrder, ReduceResult, Share, marks_file
+from labkit.mapreduce.shares import CannotShare
 from labkit.mapreduce.task import running_task
 from labkit.results import ReduceTask
 
 
 def run_reduce_task(order: ReduceOrder, report: Callable[[int], None]) -> ReduceResult:
-    context = order.context
-    part = context.folder / f"part-{order.number:05}"
-    spare = context.folder / f"spills-merged-{order.number:05}"
+    context, share = order.context, order.share
+    part = context.folder / (f"part-{order.number:05}" + (f".{share.number}" if share.number else ""))
+    spare = context.folder / f"spills-merged-{part.name}"
 
-    def merged_groups() -> Iterator[pa.RecordBatch]:
-        for groups in merge(fewer_runs(order.runs, spare)):
+    def merged_groups(reducer: Phase) -> Iterator[pa.RecordBatch]:
+        runs = fewer_runs(order.runs, spare)
+        for groups in merge_share(runs, share, reducer.read, sorts_values=context.plan.sorts_values):
             yield groups
             report(groups.nbytes)
 
     with running_task(context, "r", order.number, {}) as task, part.open("wb") as file:
         reducer = task.start("reducer")
-        feeder, writer = GroupFeeder(task, reducer, merged_groups()), LineWriter(reducer.write, task.position)
+        if share != Share() and stateless_fingerprint(reducer.main) != context.step.stateless_reducer:
+            raise CannotShare
+        feeder = GroupFeeder(task, reducer, merged_groups(reducer))
+        writer = LineWriter(reducer.write, task.position)
         marks = array("q")
         task.counters.update(REDUCE_OUTPUT_RECORDS=0, BYTES_WRITTEN=0)
         mark = (lambda number: marks.extend((number, writer.tell()))) if order.keeps_groups else None
@@ -34,11 +43,12 @@ def run_reduce_task(order: ReduceOrder, report: Callable[[int], None]) -> Reduce
             if order.runs:
                 task.counters.update(REDUCE_OUTPUT_RECORDS=text.count(b"\n"), BYTES_WRITTEN=file.write(text))
     spare.unlink(missing_ok=True)
-    marks_file(part).write_bytes(marks)
+    marks_file(part).write_bytes(np.diff(np.reshape(marks, (-1, 2)), axis=0, prepend=0).tobytes())
+    if not share.number:
+        task.counters.update(
+            REDUCE_SHUFFLE_BYTES=order.shuffle_bytes, SHUFFLED_MAPS=order.maps, MERGED_MAP_OUTPUTS=order.maps
+        )
     task.counters.update(
-        REDUCE_SHUFFLE_BYTES=order.shuffle_bytes,
-        SHUFFLED_MAPS=order.maps,
-        MERGED_MAP_OUTPUTS=order.maps,
         REDUCE_INPUT_GROUPS=feeder.hadoop_keys.count,
         REDUCE_INPUT_RECORDS=feeder.records,
         SPILLED_RECORDS=feeder.records,

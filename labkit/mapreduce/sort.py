@@ -19,6 +19,7 @@ from labkit.mapreduce.columns import (
     integer_column,
     integers_of,
     offsets_of,
+    running_total,
     take,
 )
 from labkit.mapreduce.partition import partitions
@@ -36,6 +37,16 @@ GROUPS = pa.schema(
 
 
 @dataclass(frozen=True)
+class Gathered:
+    """A chunk of records with a row for each key, not yet sorted. This is how they wait in the buffer."""
+
+    keys: pa.Array
+    rests: pa.Array
+    counts: Integers
+    disk_bytes: Integers
+
+
+@dataclass(frozen=True)
 class SortedSegment:
     """One partition's records in key order."""
 
@@ -44,8 +55,17 @@ class SortedSegment:
     figures: Segment
 
 
+def gather(records: Records) -> Gathered:
+    """Bring each key's values together while the chunk is small enough for the processor's cache."""
+    numbered = pc.dictionary_encode(records.halves.keys())
+    numbers = integers_of(numbered.indices).astype(np.int64)
+    counts, disk_bytes = np.bincount(numbers), _sums(numbers, records.disk_bytes())
+    rests = records.halves.rests(_stable_order(numbers))
+    return Gathered(numbered.dictionary, join_pieces(rests, running_total(counts)[:-1]), counts, disk_bytes)
+
+
 def sort_records(
-    batches: Sequence[Records], *, origin: int, reducers: int, sorts_values: bool
+    batches: Sequence[Gathered], *, origin: int, reducers: int, sorts_values: bool
 ) -> Iterator[SortedSegment]:
     """The segment of each partition that has records. Values keep the order in which they came."""
     # Number the distinct keys, so that only they need to be hashed and compared as bytes.
@@ -59,27 +79,21 @@ def sort_records(
     ranks = np.empty(len(keys), np.int64)
     ranks[key_order] = np.arange(len(keys))
 
-    # Batch by batch, so that no more columns as long as the whole buffer are made than need be.
-    record_ranks, disk_bytes, done = (
-        np.empty(sum(map(len, batches)), np.int64),
-        np.zeros(len(keys), np.int64),
-        0,
-    )
-    for batch, chunk in zip(batches, numbered.chunks, strict=True):
-        own = ranks.take(integers_of(chunk.indices), out=record_ranks[done : done + len(batch)], mode="clip")
-        np.add.at(disk_bytes, own, batch.disk_bytes())
-        done += len(batch)
-    counts = np.bincount(record_ranks)
-    rests = take(pa.concat_arrays([batch.rests for batch in batches]), _stable_order(record_ranks))
+    piece_ranks = ranks[np.concatenate([integers_of(chunk.indices) for chunk in numbered.chunks])]
+    piece_counts = np.concatenate([batch.counts for batch in batches])
+    counts, pieces = _sums(piece_ranks, piece_counts), np.bincount(piece_ranks)
+    disk_bytes = _sums(piece_ranks, np.concatenate([batch.disk_bytes for batch in batches]))
+    order = _stable_order(piece_ranks)
+    rests = take(pa.concat_arrays([batch.rests for batch in batches]), order)
 
-    key_starts = np.cumsum(counts) - counts
+    key_starts = running_total(pieces)[:-1]
     row_starts = _row_starts(key_starts, offsets_of(rests))
     row_ranks = np.searchsorted(key_starts, row_starts, side="right") - 1
     groups = pa.record_batch(
         [
             take(keys, key_order[row_ranks]),
             integer_column(np.full(len(row_starts), origin)),
-            integer_column(np.diff(row_starts, append=len(rests))),
+            integer_column(np.add.reduceat(piece_counts[order], row_starts)),
             join_pieces(rests, row_starts),
         ],
         schema=GROUPS,
@@ -109,6 +123,11 @@ def _row_starts(key_starts: Integers, offsets: Integers) -> Integers:
     places = np.searchsorted(key_starts, cuts)
     new = key_starts[np.minimum(places, len(key_starts) - 1)] != cuts
     return np.insert(key_starts, places[new], cuts[new])
+
+
+def _sums(numbers: Integers, amounts: Integers) -> Integers:
+    """The total amount for each number."""
+    return np.bincount(numbers, amounts).astype(np.int64)
 
 
 def _stable_order(numbers: NDArray[np.int64]) -> Integers:

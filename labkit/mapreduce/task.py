@@ -3,9 +3,10 @@
 import os
 import shutil
 import sys
+import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
@@ -14,9 +15,11 @@ from typing import Any
 
 from labkit.jobs.adapter import Phase, jobconf_environment, load_phase
 from labkit.jobs.failure import Position, explaining
+from labkit.jobs.protocols import Calls
 from labkit.jobs.sandbox import Console, sandbox
 from labkit.mapreduce.messages import StepContext
 from labkit.settings import COUNT_CACHE_OPENS
+from labkit.workers import memory
 
 
 @dataclass
@@ -42,15 +45,15 @@ class RunningTask:
         yield
         self.phase_seconds[phase] = self.phase_seconds.get(phase, 0) + time.perf_counter() - began
 
-    def around(self, phase: Phase, calls: Iterator[Any], record: Any) -> Iterator[Any]:
-        """The results of the phase's `_init`, then `calls`, then of its `_final`, as three parts to chain."""
+    def around(self, phase: Phase, calls: Iterable[Calls], record: Any) -> Iterator[Calls]:
+        """The results of the phase's `_init`, then `calls`, then of its `_final`, in stretches to chain."""
         position = self.position
         if phase.init and not phase.is_opaque:
             position.phase, position.record = f"{phase.name}_init", dict
-            with self.timing("init"):
+            with self.timing("init"), memory.loading():
                 yield [phase.init()]
         position.phase, position.record = phase.name, record
-        yield calls
+        yield from calls
         if phase.final and not phase.is_opaque:
             position.phase, position.record = f"{phase.name}_final", dict
             yield [phase.final()]
@@ -75,7 +78,7 @@ def running_task(
     task = RunningTask(context, Position("loading the job"), Console())
     job_id = f"local_{context.number + 1:04}"
     task_id = f"{job_id}_{kind}_{number:06}"
-    folder = context.folder / f"task_{task_id}"
+    folder = Path(tempfile.mkdtemp(prefix=f"task_{task_id}_", dir=context.folder))
     plan = context.plan
     settings = context.jobconf | {
         "mapreduce.job.id": f"job_{job_id}",
@@ -91,7 +94,6 @@ def running_task(
     for what, paths in (("files", plan.cache), ("archives", plan.archives)):
         settings[f"mapreduce.job.cache.{what}"] = ",".join(f"{path}#{name}" for name, path in paths.items())
         settings[f"mapreduce.job.cache.local.{what}"] = ",".join(str(folder / name) for name in paths)
-    folder.mkdir()
     try:
         plan.copy_cache_to(folder)
         with (

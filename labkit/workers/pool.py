@@ -9,6 +9,7 @@ import os
 import pickle
 import queue
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -16,6 +17,7 @@ from contextlib import suppress
 from typing import Any
 
 from labkit.errors import LabkitError
+from labkit.workers.memory import ALLOCATORS
 from labkit.workers.processes import check_deadline, kill_tree, start_python
 
 MOST_WORKERS = 8
@@ -30,7 +32,10 @@ class Worker:
 
     def __init__(self) -> None:
         # A fixed hash seed makes a job that loops over a set repeatable.
-        environment = {"PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1"}
+        environment = {"PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1", **ALLOCATORS}
+        if sys.version_info < (3, 12):
+            # mrjob imports distutils. Python's own, while it has one, loads far sooner than that of setuptools.
+            environment["SETUPTOOLS_USE_DISTUTILS"] = "stdlib"
         self.process = start_python(
             "labkit.workers.worker",
             str(os.getpid()),
@@ -164,6 +169,7 @@ def _why_it_died(status: int) -> str:
 
 @atexit.register
 def _stop_idle_workers() -> None:
+    kill_tree(*(worker.process for worker in _idle))
     while _idle:
         _idle.pop().kill()
 

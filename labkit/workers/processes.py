@@ -38,12 +38,14 @@ def kill_children(pid: int) -> None:
                 child.kill()
 
 
-def kill_tree(process: subprocess.Popen[bytes]) -> None:
-    """Kill a child and everything that it has started, and wait until it is gone."""
-    if process.poll() is None:
-        kill_children(process.pid)
-        process.kill()
-    process.wait()
+def kill_tree(*processes: subprocess.Popen[bytes]) -> None:
+    """Kill children and everything that they have started, and wait until they are gone."""
+    for process in processes:
+        if process.poll() is None:
+            kill_children(process.pid)
+            process.kill()
+    for process in processes:
+        process.wait()
 
 
 def check_deadline(deadline: float | None) -> None:

@@ -13,6 +13,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any, BinaryIO
 
+from labkit.workers import memory
 from labkit.workers.processes import kill_children
 from labkit.workers.scratch import remove_folders_of
 
@@ -28,9 +29,7 @@ def serve(owner_pid: int, preload: list[str]) -> None:
     os.dup2(nowhere, 2)
     os.chdir(tempfile.gettempdir())
 
-    # A batch holds thousands of short-lived tuples, which the cycle collector would scan again and again.
     gc.freeze()
-    gc.set_threshold(100_000)
 
     calls: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, calls, owner_pid), daemon=True).start()
@@ -40,7 +39,13 @@ def serve(owner_pid: int, preload: list[str]) -> None:
         replies.flush()
 
     while True:
-        _call(calls.get(), reply)
+        memory.tidy()
+        try:
+            request = calls.get(timeout=memory.KEEP_SECONDS)
+        except queue.Empty:
+            memory.give_back()
+            request = calls.get()
+        _call(request, reply)
 
 
 def _call(request: bytes, reply: Callable[[str, Any], None]) -> None:

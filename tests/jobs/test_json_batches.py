@@ -5,6 +5,7 @@ import datetime
 import decimal
 import enum
 import uuid
+from collections import namedtuple
 
 import numpy as np
 import pytest
@@ -13,13 +14,18 @@ from hypothesis import strategies as st
 from mrjob.protocol import StandardJSONProtocol
 
 from labkit.jobs.failure import Position
-from labkit.jobs.json_batches import FIRST_CALLS, NeedsSecondAttempt, json_chunks
+from labkit.jobs.json_batches import BATCH_PAIRS, NeedsSecondAttempt, json_chunks
 from labkit.jobs.protocols import LineWriter, group_reader
 
 PROTOCOL = StandardJSONProtocol()
-WARM_UP = [[("k", 1)]] * FIRST_CALLS
+# A first batch of each kind leads to each way of writing: afterwards, as they come, and one by one.
+each_way = pytest.mark.parametrize(
+    "first",
+    [[[("k", value)]] * BATCH_PAIRS for value in (("a", 1), [1], [None])],
+    ids=["flat", "lists", "nulls"],
+)
 
-tame = st.one_of(st.integers(), st.booleans(), st.text('ab,: "e1.0', max_size=6), st.floats(0.01, 1e9))
+tame = st.one_of(st.integers(), st.booleans(), st.text("ab,: []{e1.0", max_size=6), st.floats(0.01, 1e9))
 wild = st.one_of(
     tame, st.none(), st.floats(), st.text(st.characters(), max_size=4), st.integers(-(10**40), 10**40)
 )
@@ -40,10 +46,14 @@ def nested(atoms):
     )
 
 
+def items(calls):
+    return (item for call in calls for pair in call for item in pair)
+
+
 def written(make_calls):
     """The bytes that a map task ends up with."""
     try:
-        return b"".join(json_chunks(make_calls(), LineWriter(PROTOCOL.write, Position("mapper"))))
+        return b"".join(json_chunks(items(make_calls())))
     except NeedsSecondAttempt:
         return b"".join(LineWriter(PROTOCOL.write, Position("mapper")).chunks(make_calls()))
 
@@ -52,33 +62,68 @@ def by_mrjob(make_calls):
     return b"".join(PROTOCOL.write(key, value) + b"\n" for call in make_calls() for key, value in call)
 
 
-@settings(max_examples=400)
+def flat(atoms):
+    return st.one_of(atoms, st.lists(atoms, max_size=3).map(tuple))
+
+
+@each_way
+@settings(max_examples=250)
+@given(st.lists(st.tuples(flat(tame), st.one_of(flat(tame), flat(wild), st.tuples(flat(tame)))), max_size=4))
+def test_what_cannot_change_is_written_as_by_mrjob_in_one_attempt(first, pairs):
+    assert b"".join(json_chunks(items([*first, pairs]))) == by_mrjob(lambda: [*first, pairs])
+
+
+@each_way
+@settings(max_examples=250)
 @given(st.lists(st.tuples(nested(tame), st.one_of(nested(tame), nested(wild))), max_size=3))
-def test_same_bytes_as_mrjob(pairs):
-    assert written(lambda: [*WARM_UP, pairs]) == by_mrjob(lambda: [*WARM_UP, pairs])
+def test_same_bytes_as_mrjob(first, pairs):
+    assert written(lambda: [*first, pairs]) == by_mrjob(lambda: [*first, pairs])
 
 
-@given(st.lists(wild, max_size=4))
-def test_a_list_changed_after_its_yield(items):
+@each_way
+@settings(max_examples=40)
+@given(st.lists(wild, max_size=4), st.booleans())
+def test_a_list_changed_after_its_yield(first, contents, in_a_tuple):
     def mapper():
         shared = []
-        for item in items:
+        for item in contents:
             shared[:] = [item]
-            yield "key", shared
+            yield "key", ("tag", shared) if in_a_tuple else shared
         shared.clear()
 
-    assert written(lambda: [*WARM_UP, mapper()]) == by_mrjob(lambda: [*WARM_UP, mapper()])
+    assert written(lambda: [*first, mapper()]) == by_mrjob(lambda: [*first, mapper()])
 
 
+@each_way
 @pytest.mark.parametrize(
     "value",
-    [1e16, 1e-5, 1.5e-7, 1e22, -0.0, 10.00001, "\x7f", "\ud800", np.float64(0.1), enum.IntEnum("E", "A").A],
+    [
+        2**63,
+        2**64,
+        -(2**63) - 1,
+        ((),),
+        "[",
+        '"]',
+        "é",
+        namedtuple("Pair", "a b")(1, 2),
+        1e16,
+        1e-5,
+        1.5e-7,
+        1e22,
+        -0.0,
+        10.00001,
+        "\x7f",
+        "\ud800",
+        np.float64(0.1),
+        enum.IntEnum("E", "A").A,
+    ],
 )
-def test_awkward_values_keep_their_place_among_plain_ones(value):
-    calls = [*WARM_UP, *([("a", number)] for number in range(700)), [("b", value)], *WARM_UP]
+def test_awkward_values_keep_their_place_among_plain_ones(first, value):
+    calls = [*first, *([("a", number)] for number in range(700)), [("b", value)], *first]
     assert written(lambda: calls) == by_mrjob(lambda: calls)
 
 
+@each_way
 @pytest.mark.parametrize(
     "value",
     [
@@ -92,21 +137,19 @@ def test_awkward_values_keep_their_place_among_plain_ones(value):
         uuid.UUID(int=1),
         enum.Enum("E", "A").A,
         np.int64(1),
+        1j,
+        enum.Flag("F", "A").A,
+        dataclasses.make_dataclass("Frozen", [], frozen=True)(),
         dataclasses.make_dataclass("D", [])(),
         {(1, 2): 3},
         {uuid.UUID(int=1): 3},
     ],
     ids=repr,
 )
-def test_what_json_refuses_is_refused(value):
+def test_what_json_refuses_is_refused(first, value):
     for wrapped in (value, ("tag", value), ["tag", [value]]):
         with pytest.raises(TypeError):
-            written(lambda wrapped=wrapped: [*WARM_UP, [("k", wrapped)]])
-
-
-def test_pairs_have_two_parts():
-    with pytest.raises(ValueError, match="unpack"):
-        written(lambda: [*WARM_UP, [("a",), ("b", 1, 2)]])
+            written(lambda wrapped=wrapped: [*first, [("k", wrapped)]])
 
 
 @given(st.lists(nested(wild), min_size=1, max_size=3))

@@ -256,6 +256,12 @@ def test_job_shapes(job, texts):
     assert sorted(labkit.run(job, texts, jobconf={"mapreduce.job.reduces": 2}).lines()) == sorted(expected)
 
 
+@pytest.mark.parametrize("mark", "\v\f\x1c\x1d\x1e\x85\u2028\u2029")
+def test_only_cr_and_lf_end_a_line(mark):
+    Path("in.txt").write_bytes(f"a{mark}b\r\nc\rd\n".encode())
+    assert [line for _, (_, line) in labkit.run(MapOnly, "in.txt").pairs()] == [f"a{mark}b", "c", "d"]
+
+
 def test_folders_and_globs(texts):
     expected = list(labkit.run(Words, texts).lines())
     (texts[0].parent / "_SUCCESS").write_text("not data")

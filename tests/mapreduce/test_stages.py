@@ -67,9 +67,7 @@ def test_spills_end_where_the_ring_says(seed):
         done += count
     fillings += buffer.flush()
     sizes = [(text_size(key), text_size(value)) for key, value in lengths]
-    assert [sum(map(len, each.batches)) for each in fillings] == spills_record_by_record(
-        sizes, 2**20, percent
-    )
+    assert [each.records for each in fillings] == spills_record_by_record(sizes, 2**20, percent)
     assert buffer.output_bytes == sum(map(sum, sizes))
 
 
@@ -85,7 +83,7 @@ def test_partition_is_javas_hash(lines, reducers, sorts_values):
             code = (31 * code + (byte - 256 if byte > 127 else byte)) % 2**32
         return code % 2**31 % reducers
 
-    keys = Records.parse(b"\n".join([*lines, b""]), sorts_values=sorts_values).keys
+    keys = Records.parse(b"\n".join([*lines, b""]), sorts_values=sorts_values).halves.keys()
     assert partitions(keys, reducers, sorts_values=sorts_values).tolist() == [
         expected(line) for line in lines
     ]
@@ -130,7 +128,9 @@ def test_merge_sorts_keys_and_keeps_values_in_input_order(spills):
             for key, rest in zip(keys, rests, strict=True):
                 expected[key] += rest
             records = Records.parse(b"".join(map(bytes.__add__, keys, rests)), sorts_values=False)
-            (segment,) = sort.sort_records([records], origin=origin, reducers=1, sorts_values=False)
+            (segment,) = sort.sort_records(
+                [sort.gather(records)], origin=origin, reducers=1, sorts_values=False
+            )
             runs.append(spill.write_run(path, [segment.groups]))
         rows = [
             row for groups in merge.merge(merge.fewer_runs(runs[::-1], path)) for row in groups.to_pylist()

@@ -72,9 +72,10 @@ def test_the_header_row():
 
 
 @pytest.mark.parametrize("line_number", [2, 300, 14_999, 23_456, 30_000])
-@pytest.mark.parametrize("statement", ["yield 1, 1 / 0", "yield 1, {1}", "yield 1, 2, 3"])
-def test_the_line_number_is_exact_in_any_split(line_number, statement):
-    body = f"def mapper(self, _, line):\n    if line.startswith('{line_number},'):\n        {statement}\n    yield 1, [1]"
+@pytest.mark.parametrize("statement", ["yield 1, 1 / 0", "yield 1, {1}", "yield b'1', 1", "yield 1, 2, 3"])
+@pytest.mark.parametrize("usual", ["1", "[1]", "[None]"])
+def test_the_line_number_is_exact_in_any_split(line_number, statement, usual):
+    body = f"def mapper(self, _, line):\n    if line.startswith('{line_number},'):\n        {statement}\n    yield 1, {usual}"
     failure = failure_of(body, jobconf={"mapreduce.job.maps": 3}).failure
     assert (failure.input_line_number, failure.input_text) == (line_number, f"{line_number},{line_number}.5")
     assert (failure.code_line_number, failure.code) == (6, statement)

@@ -1,0 +1,56 @@
+"""Turning compact JSON into the lines that mrjob's protocol writes: tabs, line ends, and spaces after commas."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Text = NDArray[np.uint8]
+Mask = NDArray[np.bool_]
+
+
+def protocol_lines(compact: bytearray, *, has_lines: bool) -> bytearray | None:
+    """Lines of key, tab and value, or None if `json.dumps` would differ in more than spaces.
+
+    Keys and values come in turn. With `has_lines` each ends in LF, and otherwise in a comma or LF.
+    """
+    if not compact.isascii() or b"\\" in compact or b"\x7f" in compact:
+        return None
+    lines = compact.copy()
+    text = np.frombuffer(lines, np.uint8)
+    unquoted = ~_between(text == ord('"'))
+    if _has_extreme_number(text, unquoted):
+        return None
+    commas, ends = (text == ord(",")) & unquoted, text == ord("\n")
+    if not has_lines:
+        opening = (text == ord("[")) & unquoted
+        in_brackets = _between(opening | (text == ord("]")) & unquoted)
+        if (opening & ~in_brackets).any():
+            return None  # One list is inside another, and counting to two is not enough.
+        ends |= commas & ~in_brackets
+        commas &= in_brackets
+    places = np.flatnonzero(ends)
+    text[places[::2]], text[places[1::2]] = ord("\t"), ord("\n")
+    # Mark the commas and colons that need a space with bytes that JSON never holds, then widen the marks.
+    text -= commas.view(np.uint8) * np.uint8(ord(",") - 1)
+    if b"{" not in lines:
+        return lines.replace(b"\x01", b", ")
+    text -= ((text == ord(":")) & unquoted).view(np.uint8) * np.uint8(ord(":") - 2)
+    return lines.replace(b"\x01", b", ").replace(b"\x02", b": ")
+
+
+def _has_extreme_number(text: Text, unquoted: Mask) -> bool:
+    """Encoders write very large and very small numbers differently: 1e16 and 1e+16, 0.00001 and 1e-05."""
+    exponents = (text[1:] == ord("e")) & (text[:-1] <= ord("9")) & unquoted[1:]
+    tiny, zeros = text[:-4] == ord("."), text == ord("0")
+    for place in range(1, 5):
+        tiny &= zeros[place:][: len(tiny)]
+    return bool(exponents.any() or tiny.any())
+
+
+def _between(marks: Mask) -> Mask:
+    """True from each odd-numbered mark until the next one. Works on 64 bytes' bits at a time."""
+    bits = np.packbits(marks, bitorder="little")
+    words = np.concatenate([bits, np.zeros(-len(bits) % 8, np.uint8)]).view("<u8")
+    for shift in (1, 2, 4, 8, 16, 32):
+        words ^= words << np.uint64(shift)
+    words[1:] ^= -np.bitwise_xor.accumulate(words[:-1] >> np.uint64(63))
+    return np.unpackbits(words.view(np.uint8), count=len(marks), bitorder="little").view(np.bool_)

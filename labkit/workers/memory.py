@@ -1,0 +1,39 @@
+"""How a worker treats its memory. Left to their defaults, allocators and the collector cost a tenth of a run."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+KEEP_SECONDS = 3
+
+ALLOCATORS = {
+    # Freed memory is kept for the next chunk or task, since fresh pages from the system are slow.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**26),
+    "MIMALLOC_PURGE_DELAY": str(1000 * KEEP_SECONDS),
+}
+
+# A batch holds thousands of short-lived tuples, which the cycle collector would scan again and again.
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
+OBJECTS_WHILE_LOADING = 2_000_000
+
+
+def tidy() -> None:
+    """Between tasks: drop what the last one left in cycles."""
+    gc.collect()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+
+
+def give_back() -> None:
+    """When no task has come for a while: return the sort buffer's memory to the system."""
+    import pyarrow
+
+    pyarrow.default_memory_pool().release_unused()
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """Around the loading of a cache, whose objects are there to stay and so are not worth scanning."""
+    gc.set_threshold(OBJECTS_WHILE_LOADING)
+    yield
+    gc.set_threshold(gc.get_count()[0] + OBJECTS_BETWEEN_COLLECTIONS)
