@@ -1,4 +1,4 @@
-"""Writing a mapper's pairs as JSON a batch at a time, with the bytes that `json.dumps` would give.
+"""Writing pairs as JSON a batch at a time, with the bytes that `json.dumps` would give.
 
 orjson and msgspec write JSON several times faster than the standard library, but not quite the same JSON.
 Each batch is therefore looked over, and one that could differ in more than spaces is written the ordinary way.
@@ -17,8 +17,9 @@ import msgspec
 import orjson
 
 from labkit.errors import LabkitError
+from labkit.jobs.failure import Position
 from labkit.jobs.json_spacing import protocol_lines
-from labkit.jobs.protocols import CHUNK_BYTES, json_writer
+from labkit.jobs.protocols import CHUNK_BYTES, Calls, json_writer
 
 BATCH_PAIRS = 512
 
@@ -34,6 +35,27 @@ _encoder = msgspec.json.Encoder()
 
 class NeedsSecondAttempt(LabkitError):
     """A batch cannot be written exactly after the fact. The task starts again, one pair at a time."""
+
+
+class BatchWriter:
+    """Does the work of a `LineWriter` for the JSON protocol, in a task that may start again."""
+
+    def __init__(self, position: Position) -> None:
+        self._position, self._pairs = position, 0
+
+    def lines_written(self) -> int:
+        return self._pairs
+
+    def items(self, calls: Calls) -> Items:
+        position = self._position
+        for position.call in calls:
+            for key, value in position.call or ():
+                self._pairs += 1
+                yield key
+                yield value
+
+    def chunks(self, calls: Calls) -> Iterator[bytes]:
+        return json_chunks(self.items(calls))
 
 
 def json_chunks(items: Items) -> Iterator[bytes]:
@@ -54,7 +76,7 @@ def json_chunks(items: Items) -> Iterator[bytes]:
 
 
 def _try_out(items: Items) -> tuple[bytes, Callable[[Items], Written]]:
-    """Write the first batch the ordinary way, and choose by it the quickest way that suits this mapper."""
+    """Write the first batch the ordinary way, and choose by it the quickest way that suits this job."""
     now, later = tee(islice(items, 2 * BATCH_PAIRS))
     text, _ = _one_by_one(now)
     batch = tuple(later)
@@ -85,13 +107,13 @@ def _afterwards(items: Items) -> Written:
 
 
 def _as_they_come(items: Items) -> Written:
-    """For lists and dicts. Each is written before the mapper goes on, since the mapper may then change it."""
+    """For lists and dicts. Each is written before the job goes on, since the job may then change it."""
     now, later = tee(items)
     try:
         compact = _encoder.encode_lines(now)
     except Exception as error:
         if error.__traceback__ and error.__traceback__.tb_next:
-            raise  # It came from the mapper, not from the encoder.
+            raise  # It came from the job, not from the encoder.
         compact = b"null"
     batch = tuple(later)
     if not _has_null(compact) and _all_plain(batch, compact):
@@ -112,7 +134,7 @@ def _late(batch: tuple[Any, ...]) -> Written:
     try:
         return _one_by_one(batch)
     except (TypeError, ValueError, RecursionError) as error:
-        # The mapper has gone on, and the error must name the line that yielded this.
+        # The job has gone on, and the error must name the line that yielded this.
         raise NeedsSecondAttempt from error
 
 

@@ -17,7 +17,7 @@ def protocol_lines(compact: bytearray, *, has_lines: bool) -> bytearray | None:
     lines = compact.copy()
     text = np.frombuffer(lines, np.uint8)
     unquoted = ~_between(text == ord('"'))
-    if _has_extreme_number(text, unquoted):
+    if (b"e" in lines and _has_exponent(text, unquoted)) or _has_tiny_number(text):
         return None
     commas, ends = (text == ord(",")) & unquoted, text == ord("\n")
     if not has_lines:
@@ -37,13 +37,16 @@ def protocol_lines(compact: bytearray, *, has_lines: bool) -> bytearray | None:
     return lines.replace(b"\x01", b", ").replace(b"\x02", b": ")
 
 
-def _has_extreme_number(text: Text, unquoted: Mask) -> bool:
-    """Encoders write very large and very small numbers differently: 1e16 and 1e+16, 0.00001 and 1e-05."""
-    exponents = (text[1:] == ord("e")) & (text[:-1] <= ord("9")) & unquoted[1:]
-    tiny, zeros = text[:-4] == ord("."), text == ord("0")
-    for place in range(1, 5):
-        tiny &= zeros[place:][: len(tiny)]
-    return bool(exponents.any() or tiny.any())
+def _has_exponent(text: Text, unquoted: Mask) -> bool:
+    """Encoders differ in these: 1e16 and 1e+16."""
+    return bool(((text[1:] == ord("e")) & (text[:-1] <= ord("9")) & unquoted[1:]).any())
+
+
+def _has_tiny_number(text: Text) -> bool:
+    """And in when they start to use them: 0.00001 and 1e-05."""
+    zeros = text == ord("0")
+    two = zeros[:-1] & zeros[1:]
+    return bool(((text[:-4] == ord(".")) & two[1:-2] & two[3:]).any())
 
 
 def _between(marks: Mask) -> Mask:

@@ -50,11 +50,13 @@ class LineWriter:
         self._write = quicker() if quicker else write
         self._position = position
         self._text = bytearray()
-        self._handed_on_bytes = 0
+        self._lines = self._counted_bytes = 0
 
-    def tell(self) -> int:
-        """How many bytes have been written so far."""
-        return self._handed_on_bytes + len(self._text)
+    def lines_written(self) -> int:
+        """Not always the number of pairs: a protocol may write a line end inside one."""
+        self._lines += self._text.count(b"\n", self._counted_bytes)
+        self._counted_bytes = len(self._text)
+        return self._lines
 
     def chunks(self, calls: Calls) -> Iterator[bytes]:
         write, text, position = self._write, self._text, self._position
@@ -69,7 +71,8 @@ class LineWriter:
 
     def _hand_on(self) -> bytes:
         chunk = bytes(self._text)
-        self._handed_on_bytes += len(chunk)
+        self.lines_written()
+        self._counted_bytes = 0
         self._text.clear()
         return chunk
 

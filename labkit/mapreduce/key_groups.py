@@ -85,15 +85,17 @@ def _reducer_table(shuffle: KeptShuffle, reducer: int) -> pd.DataFrame:
 
 def _output_of_each_key(part: Path, keys: int) -> tuple[Integers, Integers]:
     """Where each key's lines start in the part file, and how many there are."""
-    numbers, offsets = np.fromfile(marks_file(part), np.int64).reshape(-1, 2).cumsum(axis=0).T
-    lines_before = np.zeros(len(offsets), np.int64)
+    numbers, first_lines = np.fromfile(marks_file(part), np.int64).reshape(-1, 2).cumsum(axis=0).T
+    offsets, lines = np.zeros(len(numbers), np.int64), 0
     with part.open("rb") as file:
         while data := file.read(2**24):
-            newlines = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
-            lines_before += np.searchsorted(newlines + file.tell() - len(data), offsets)
+            ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1 + file.tell() - len(data)
+            here = (lines < first_lines) & (first_lines <= lines + len(ends))
+            offsets[here] = ends[first_lines[here] - lines - 1]
+            lines += len(ends)
     starts, records = np.zeros(keys + 1, np.int64), np.zeros(keys + 1, np.int64)
     starts[numbers[-2::-1]] = offsets[-2::-1]
-    np.add.at(records, numbers[:-1], np.diff(lines_before))
+    np.add.at(records, numbers[:-1], np.diff(first_lines))
     return starts[:keys], records[:keys]
 
 

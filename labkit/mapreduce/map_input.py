@@ -9,12 +9,10 @@ from operator import length_hint
 from typing import Any
 
 from labkit.jobs.adapter import Phase
-from labkit.jobs.json_batches import Items
+from labkit.jobs.json_batches import BatchWriter, Items
 from labkit.jobs.protocols import Calls, is_json, is_plain_text, read_json_block
 from labkit.mapreduce.split import Split, lines_before, read_blocks
 from labkit.mapreduce.task import RunningTask
-
-PROGRESS_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -41,14 +39,10 @@ class LineFeeder:
         self._unread: Iterator[Any] = iter(())
 
     def blocks(self) -> Iterator[bytes]:
-        unreported = 0
         for block in read_blocks(self.split):
             self._block = block
             yield block
-            unreported += len(block)
-            if unreported > PROGRESS_BYTES:
-                self.report(unreported)
-                unreported = 0
+            self.report(len(block))
 
     def calls(self, mapper: Phase) -> Calls:
         """What `mapper_init`, each call of the mapper, and `mapper_final` returned."""
@@ -67,10 +61,7 @@ class LineFeeder:
                         yield key
                         yield value
             else:
-                for position.call in stretch:
-                    for key, value in position.call or ():
-                        yield key
-                        yield value
+                yield from BatchWriter(position).items(stretch)
 
     def _stretches(self, mapper: Phase) -> Iterable[Calls]:
         if self.task.context.step.reads_whole_files:

@@ -98,5 +98,5 @@ class ReduceResult:
 
 
 def marks_file(part: Path) -> Path:
-    """Beside a reducer's output: each key's number and where its lines start, as steps from the key before."""
+    """Beside a reducer's output: each key's number and that of its first line, as steps from the key before."""
     return part.with_name(f"marks-{part.name}")

@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from labkit.jobs.adapter import Phase
-from labkit.jobs.protocols import LineWriter
+from labkit.jobs.json_batches import BatchWriter, NeedsSecondAttempt
+from labkit.jobs.protocols import LineWriter, is_json
 from labkit.jobs.stateless import stateless_fingerprint
 from labkit.mapreduce.grouping import GroupFeeder
 from labkit.mapreduce.key_range import merge_share
@@ -19,6 +20,14 @@ from labkit.results import ReduceTask
 
 
 def run_reduce_task(order: ReduceOrder, report: Callable[[int], None]) -> ReduceResult:
+    try:
+        # Nothing shows that a reducer which keeps no state has been started twice.
+        return _attempt(order, report, in_batches=order.context.step.stateless_reducer is not None)
+    except NeedsSecondAttempt:
+        return _attempt(order, report, in_batches=False)
+
+
+def _attempt(order: ReduceOrder, report: Callable[[int], None], *, in_batches: bool) -> ReduceResult:
     context, share = order.context, order.share
     part = context.folder / (f"part-{order.number:05}" + (f".{share.number}" if share.number else ""))
     spare = context.folder / f"spills-merged-{part.name}"
@@ -34,10 +43,11 @@ def run_reduce_task(order: ReduceOrder, report: Callable[[int], None]) -> Reduce
         if share != Share() and stateless_fingerprint(reducer.main) != context.step.stateless_reducer:
             raise CannotShare
         feeder = GroupFeeder(task, reducer, merged_groups(reducer))
-        writer = LineWriter(reducer.write, task.position)
+        in_batches = in_batches and is_json(reducer.write)
+        writer = BatchWriter(task.position) if in_batches else LineWriter(reducer.write, task.position)
         marks = array("q")
         task.counters.update(REDUCE_OUTPUT_RECORDS=0, BYTES_WRITTEN=0)
-        mark = (lambda number: marks.extend((number, writer.tell()))) if order.keeps_groups else None
+        mark = (lambda number: marks.extend((number, writer.lines_written()))) if order.keeps_groups else None
         for text in writer.chunks(feeder.calls(mark)):
             # Streaming throws away what a reducer prints when it had no input.
             if order.runs:

@@ -99,7 +99,8 @@ def sort_records(
         schema=GROUPS,
     )
 
-    present, first_ranks = np.unique(key_partitions[key_order], return_index=True)
+    first_ranks = _run_starts(key_partitions[key_order])
+    present = key_partitions[key_order[first_ranks]]
     for partition, first, end in zip(present, first_ranks, [*first_ranks[1:], len(keys)], strict=True):
         first_row, end_row = np.searchsorted(row_ranks, [first, end])
         size = int(disk_bytes[first:end].sum()) + SEGMENT_END_BYTES
@@ -115,7 +116,12 @@ def join_pieces(column: pa.Array, starts: Integers) -> pa.Array:
 
 def size_cuts(offsets: Integers, size: int) -> Integers:
     """Rows at which to cut so that the stretches between take about `size` bytes each. The first is 0."""
-    return np.unique(np.searchsorted(offsets[:-1], np.arange(offsets[0], offsets[-2] + 1, size)))
+    cuts = np.searchsorted(offsets[:-1], np.arange(offsets[0], offsets[-2] + 1, size))
+    return cuts[_run_starts(cuts)]
+
+
+def _run_starts(ascending: Integers) -> Integers:
+    return np.flatnonzero(np.diff(ascending, prepend=-1))
 
 
 def _row_starts(key_starts: Integers, offsets: Integers) -> Integers:

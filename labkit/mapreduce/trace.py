@@ -21,7 +21,7 @@ class Tracer:
     def chunks(self, calls: Calls, writer: LineWriter) -> Iterator[bytes]:
         def noting() -> Iterator[Any]:
             for call in calls:
-                self._calls.append((self.feeder.task.position.record(), writer.tell()))
+                self._calls.append((self.feeder.task.position.record(), writer.lines_written()))
                 yield call
 
         for text in writer.chunks(noting()):
@@ -37,11 +37,12 @@ class Tracer:
         spill_numbers = chain.from_iterable(
             repeat(number, spill.records) for number, spill in enumerate(spills)
         )
-        ends = [start for _, start in self._calls[1:]] + [len(self._text)]
+        lines = bytes(self._text).split(b"\n")[:-1]
+        ends = [start for _, start in self._calls[1:]] + [len(lines)]
         traced = []
         for (place, start), end in zip(self._calls, ends, strict=False):
             records = []
-            for line in bytes(self._text[start:end]).split(b"\n")[:-1]:
+            for line in lines[start:end]:
                 key, _, value = line.partition(b"\t")
                 partition = None
                 if context.reducers:

@@ -8,6 +8,7 @@ import queue
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
@@ -17,6 +18,8 @@ from labkit.workers import memory
 from labkit.workers.processes import kill_children
 from labkit.workers.scratch import remove_folders_of
 
+PROGRESS_SECONDS = 0.2
+
 
 def serve(owner_pid: int, preload: list[str]) -> None:
     # Take the pipes for ourselves, so that nothing a job prints or reads can reach them.
@@ -24,12 +27,14 @@ def serve(owner_pid: int, preload: list[str]) -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)
+    gc.disable()  # What libraries make as they load is there to stay.
     for module in preload:
         import_module(module)
     os.dup2(nowhere, 2)
     os.chdir(tempfile.gettempdir())
 
     gc.freeze()
+    gc.enable()
 
     calls: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, calls, owner_pid), daemon=True).start()
@@ -49,9 +54,22 @@ def serve(owner_pid: int, preload: list[str]) -> None:
 
 
 def _call(request: bytes, reply: Callable[[str, Any], None]) -> None:
+    unsent, due = 0, time.monotonic() + PROGRESS_SECONDS
+
+    def report(done: int) -> None:
+        """Each message wakes the owner, so progress is sent no more often than a bar can show it."""
+        nonlocal unsent, due
+        unsent += done
+        if time.monotonic() > due:
+            reply("progress", unsent)
+            unsent, due = 0, time.monotonic() + PROGRESS_SECONDS
+
     try:
         function, argument = pickle.loads(request)
-        reply("result", pkgutil.resolve_name(function)(argument, lambda done: reply("progress", done)))
+        result = pkgutil.resolve_name(function)(argument, report)
+        if unsent:
+            reply("progress", unsent)
+        reply("result", result)
     except Exception as error:
         reply("error", (error, _portable(error.__cause__)))
 
