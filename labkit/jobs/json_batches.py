@@ -4,7 +4,7 @@ orjson and msgspec write JSON several times faster than the standard library, bu
 Each batch is therefore looked over, and one that could differ in more than spaces is written the ordinary way.
 """
 
-import marshal
+import gc
 import pickle
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -97,11 +97,11 @@ def _afterwards(items: Items) -> Written:
     if not batch:
         return b"", True
     _require_unchangeable(batch)
-    with suppress(TypeError, ValueError):
-        # The two together refuse every type that `json` writes otherwise or not at all.
-        marshal.dumps(batch)
-        compact = orjson.dumps(batch)
-        if not _has_null(compact):
+    with suppress(TypeError):
+        compact = orjson.dumps(batch, option=orjson.OPT_PASSTHROUGH_DATETIME)
+        # orjson also takes an Enum, a UUID or a dataclass. Each of those refers to its class, which refers to
+        # more, whereas two steps down from flat tuples there is nothing.
+        if not (_has_null(compact) or gc.get_referents(*gc.get_referents(*batch))):
             return compact[1:-1] + b"\n", False
     return _late(batch)
 

@@ -11,13 +11,13 @@ def protocol_lines(compact: bytearray, *, has_lines: bool) -> bytearray | None:
     """Lines of key, tab and value, or None if `json.dumps` would differ in more than spaces.
 
     Keys and values come in turn. With `has_lines` each ends in LF, and otherwise in a comma or LF.
+    Unless the answer is None, `compact` is written over.
     """
     if not compact.isascii() or b"\\" in compact or b"\x7f" in compact:
         return None
-    lines = compact.copy()
-    text = np.frombuffer(lines, np.uint8)
+    text = np.frombuffer(compact, np.uint8)
     unquoted = ~_between(text == ord('"'))
-    if (b"e" in lines and _has_exponent(text, unquoted)) or _has_tiny_number(text):
+    if (b"e" in compact and _has_exponent(text, unquoted)) or _has_tiny_number(text):
         return None
     commas, ends = (text == ord(",")) & unquoted, text == ord("\n")
     if not has_lines:
@@ -31,10 +31,10 @@ def protocol_lines(compact: bytearray, *, has_lines: bool) -> bytearray | None:
     text[places[::2]], text[places[1::2]] = ord("\t"), ord("\n")
     # Mark the commas and colons that need a space with bytes that JSON never holds, then widen the marks.
     text -= commas.view(np.uint8) * np.uint8(ord(",") - 1)
-    if b"{" not in lines:
-        return lines.replace(b"\x01", b", ")
+    if b"{" not in compact:
+        return compact.replace(b"\x01", b", ")
     text -= ((text == ord(":")) & unquoted).view(np.uint8) * np.uint8(ord(":") - 2)
-    return lines.replace(b"\x01", b", ").replace(b"\x02", b": ")
+    return compact.replace(b"\x01", b", ").replace(b"\x02", b": ")
 
 
 def _has_exponent(text: Text, unquoted: Mask) -> bool:

@@ -1,6 +1,6 @@
 """Calling the mapper once for each line of a split."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from inspect import isgeneratorfunction, ismethod
@@ -9,7 +9,7 @@ from operator import length_hint
 from typing import Any
 
 from labkit.jobs.adapter import Phase
-from labkit.jobs.json_batches import BatchWriter, Items
+from labkit.jobs.json_batches import BatchWriter
 from labkit.jobs.protocols import Calls, is_json, is_plain_text, read_json_block
 from labkit.mapreduce.split import Split, lines_before, read_blocks
 from labkit.mapreduce.task import RunningTask
@@ -48,20 +48,23 @@ class LineFeeder:
         """What `mapper_init`, each call of the mapper, and `mapper_final` returned."""
         return chain.from_iterable(self._stretches(mapper))
 
-    def items(self, mapper: Phase) -> Items:
-        """The keys and values of all those calls, in turn."""
+    def items(self, mapper: Phase) -> Generator[Any, None, None]:
+        """The keys and values of all those calls, in turn. Close it before explaining a failure."""
         position = self.task.position
         for stretch in self._stretches(mapper):
-            if isinstance(stretch, _TextCalls):
-                # The loop that a run spends most of its time in. Python calls Python faster than `map` does.
-                function = stretch.function
+            if not isinstance(stretch, _TextCalls):
+                yield from BatchWriter(position).items(stretch)
+                continue
+            # The loop that a run spends most of its time in. Python calls Python faster than `map` does.
+            function, pairs = stretch.function, None
+            try:
                 for line in stretch.lines:
-                    position.call = pairs = function(None, line)
+                    pairs = function(None, line)
                     for key, value in pairs:
                         yield key
                         yield value
-            else:
-                yield from BatchWriter(position).items(stretch)
+            finally:
+                position.call = pairs
 
     def _stretches(self, mapper: Phase) -> Iterable[Calls]:
         if self.task.context.step.reads_whole_files:

@@ -1,6 +1,7 @@
 """A map task: read a split, call the mapper, and spill what it yields."""
 
 from collections.abc import Callable, Iterator
+from contextlib import closing
 
 from labkit.jobs.json_batches import NeedsSecondAttempt, json_chunks
 from labkit.jobs.protocols import LineWriter, is_json
@@ -60,9 +61,12 @@ def _mapper_output(
     """The mapper's pairs as lines of its protocol, in chunks."""
     step = task.context.step
     if not step.has_mapper:
-        return feeder.unchanged()
+        yield from feeder.unchanged()
+        return
     mapper = task.start("mapper", *feeder.split.file.raw_args if step.reads_whole_files else ())
     if in_batches and is_json(mapper.write) and not tracer:
-        return json_chunks(feeder.items(mapper))
+        with closing(feeder.items(mapper)) as items:
+            yield from json_chunks(items)
+        return
     calls, writer = feeder.calls(mapper), LineWriter(mapper.write, task.position)
-    return tracer.chunks(calls, writer) if tracer else writer.chunks(calls)
+    yield from tracer.chunks(calls, writer) if tracer else writer.chunks(calls)
