@@ -4,13 +4,11 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-KEEP_SECONDS = 3
-
 ALLOCATORS = {
-    # Freed memory is kept for the next chunk or task, since fresh pages from the system are slow.
+    # Arrow and NumPy use one heap, which keeps some freed memory for the next chunk: fresh pages are slow.
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**26),
-    "MIMALLOC_PURGE_DELAY": str(1000 * KEEP_SECONDS),
 }
 
 # A batch holds thousands of short-lived tuples, which the cycle collector would scan again and again.
@@ -22,13 +20,6 @@ def tidy() -> None:
     """Between tasks: drop what the last one left in cycles."""
     gc.collect()
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-
-
-def give_back() -> None:
-    """When no task has come for a while: return the sort buffer's memory to the system."""
-    import pyarrow
-
-    pyarrow.default_memory_pool().release_unused()
 
 
 @contextmanager

@@ -45,12 +45,7 @@ def serve(owner_pid: int, preload: list[str]) -> None:
 
     while True:
         memory.tidy()
-        try:
-            request = calls.get(timeout=memory.KEEP_SECONDS)
-        except queue.Empty:
-            memory.give_back()
-            request = calls.get()
-        _call(request, reply)
+        _call(calls.get(), reply)
 
 
 def _call(request: bytes, reply: Callable[[str, Any], None]) -> None:
