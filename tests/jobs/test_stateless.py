@@ -1,9 +1,11 @@
 """A reducer is shared among cores only if no call of it can affect a later one."""
 
+import statistics
 import textwrap
 from pathlib import Path
 
 import pytest
+from mrjob.job import MRJob
 
 from labkit.engines.running import plan_job
 from labkit.jobs import job_source
@@ -129,6 +131,14 @@ def test_reducers_that_keep_nothing(body):
 )
 def test_reducers_that_may_keep_something(body):
     assert not is_shared(f"{body}\nyield key, 1")
+
+
+def test_a_class_that_travels_whole_as_one_from_a_cell_does():
+    class Total(MRJob):
+        def reducer(self, key, values):
+            yield key, statistics.fmean(values)
+
+    assert plan_job(job_source(Total), (), {}, deadline=None).steps[0].stateless_reducer is not None
 
 
 @pytest.mark.parametrize(

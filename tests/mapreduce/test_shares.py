@@ -139,6 +139,30 @@ def test_the_error_is_that_of_the_first_key_to_fail(share_counts):
     assert caught.value.failure.key == "299"
 
 
+class LateSurprise(Summary):
+    def configure_args(self):
+        super().configure_args()
+        self.add_passthru_arg("--unwritable", action="store_true")
+
+    def reducer(self, key, values):
+        self.increment_counter("keys", "all")
+        odd = {key} if self.options.unwritable else [None, float("nan")]
+        yield [key], odd if key == 999 else [1]
+
+
+def test_a_reducer_that_starts_again_to_keep_its_json_exact_counts_once():
+    path = write_pairs(range(1000))
+    run, (lines, counters) = labkit.run(LateSurprise, path), inline_run(LateSurprise, [path])
+    assert (sorted(run.lines()), [run.steps[0].job_counters]) == (sorted(lines), counters)
+    assert run.key_group("999").output == ("[999]\t[null, NaN]",)
+
+
+def test_what_cannot_be_written_is_blamed_on_its_own_key_and_line():
+    with pytest.raises(labkit.JobError) as caught:
+        labkit.run(LateSurprise, write_pairs(range(1000)), args=["--unwritable"])
+    assert (caught.value.failure.key, caught.value.failure.code[:11]) == ("999", "yield [key]")
+
+
 class ChangesItsKey(MRJob):
     def mapper(self, _, line):
         key, value = json.loads(line)
