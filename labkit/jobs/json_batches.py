@@ -58,14 +58,15 @@ class BatchWriter:
         return json_chunks(self.items(calls))
 
 
-def json_chunks(items: Items) -> Iterator[bytes]:
-    """The lines of all the pairs, in chunks."""
-    first, write_batch = _try_out(items)
+def json_chunks(items: Items, *, may_start_again: Callable[[], bool] = lambda: True) -> Iterator[bytes]:
+    """The lines of all the pairs, in chunks. Only the ordinary way never needs a second attempt."""
+    first, quickest = _try_out(items)
     compact, exact = bytearray(), bytearray(first)
     while True:
+        write_batch = quickest if may_start_again() else _one_by_one
         text, is_exact = write_batch(islice(items, 2 * BATCH_PAIRS))
         if compact and (is_exact or not text or len(compact) > CHUNK_BYTES):
-            exact += protocol_lines(compact, has_lines=write_batch is not _afterwards) or _rewrite(compact)
+            exact += protocol_lines(compact, has_lines=quickest is not _afterwards) or _rewrite(compact)
             compact.clear()
         (exact if is_exact else compact).extend(text)
         if exact and (not text or len(exact) > CHUNK_BYTES):

@@ -66,7 +66,7 @@ def _mapper_output(
     mapper = task.start("mapper", *feeder.split.file.raw_args if step.reads_whole_files else ())
     if in_batches and is_json(mapper.write) and not tracer:
         with closing(feeder.items(mapper)) as items:
-            yield from json_chunks(items)
+            yield from json_chunks(items, may_start_again=lambda: not task.watch.has_outside_effects)
         return
     calls, writer = feeder.calls(mapper), LineWriter(mapper.write, task.position)
     yield from tracer.chunks(calls, writer) if tracer else writer.chunks(calls)

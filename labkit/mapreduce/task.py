@@ -1,15 +1,12 @@
 """What every task has around it: a folder with the cache in it, an environment, counters and a stopwatch."""
 
-import os
 import shutil
-import sys
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +15,7 @@ from labkit.jobs.failure import Position, explaining
 from labkit.jobs.protocols import Calls
 from labkit.jobs.sandbox import Console, sandbox
 from labkit.mapreduce.messages import StepContext
+from labkit.mapreduce.watch import Watch, watching
 from labkit.settings import COUNT_CACHE_OPENS
 from labkit.workers import memory
 
@@ -27,6 +25,7 @@ class RunningTask:
     context: StepContext
     position: Position
     console: Console
+    watch: Watch
     job_class: Any = None
     counters: Counter[str] = field(default_factory=Counter)
     phase_seconds: dict[str, float] = field(default_factory=dict)
@@ -75,7 +74,7 @@ def running_task(
     context: StepContext, kind: str, number: int, jobconf: Mapping[str, str]
 ) -> Iterator[RunningTask]:
     """Set up task `number` of kind "m" or "r", load the job, and clear up afterwards."""
-    task = RunningTask(context, Position("loading the job"), Console())
+    task = RunningTask(context, Position("loading the job"), Console(), Watch(context.folder))
     job_id = f"local_{context.number + 1:04}"
     task_id = f"{job_id}_{kind}_{number:06}"
     folder = Path(tempfile.mkdtemp(prefix=f"task_{task_id}_", dir=context.folder))
@@ -96,34 +95,15 @@ def running_task(
         settings[f"mapreduce.job.cache.local.{what}"] = ",".join(str(folder / name) for name in paths)
     try:
         plan.copy_cache_to(folder)
+        task.watch.opens.update({folder / name: 0 for name in plan.cache})
         with (
             sandbox(context.job, folder, jobconf_environment(settings) | plan.environment, task.console),
             explaining(context.job, task.position, task.console),
+            watching(task.watch),
         ):
-            if context.settings.count_cache_opens:
-                _watch_opens().update({str(folder / name): 0 for name in plan.cache})
             task.job_class = context.job.load()
             yield task
         if context.settings.count_cache_opens:
-            task.console.counters[COUNT_CACHE_OPENS] = {
-                Path(path).name: n for path, n in _watch_opens().items()
-            }
+            task.console.counters[COUNT_CACHE_OPENS] = {path.name: n for path, n in task.watch.opens.items()}
     finally:
-        if context.settings.count_cache_opens:
-            _watch_opens().clear()
         shutil.rmtree(folder, ignore_errors=True)
-
-
-@cache
-def _watch_opens() -> dict[str, int]:
-    """Counts of how often each path in the dict is opened. An audit hook cannot be removed, so there is one."""
-    counts: dict[str, int] = {}
-
-    def hook(event: str, details: tuple[Any, ...]) -> None:
-        if counts and event == "open" and not isinstance(details[0], int):
-            path = os.path.realpath(os.fsdecode(details[0]))
-            if path in counts:
-                counts[path] += 1
-
-    sys.addaudithook(hook)
-    return counts

@@ -262,6 +262,30 @@ def test_only_cr_and_lf_end_a_line(mark):
     assert [line for _, (_, line) in labkit.run(MapOnly, "in.txt").pairs()] == [f"a{mark}b", "c", "d"]
 
 
+class KeepsALog(MRJob):
+    """Its odd value comes late, where a mapper with no log would be started again."""
+
+    def configure_args(self):
+        super().configure_args()
+        self.add_passthru_arg("--log")
+        self.add_passthru_arg("--usual", type=json.loads)
+
+    def mapper(self, _, line):
+        if line in ("700", "2500"):
+            with Path(self.options.log).open("a") as log:
+                print(line, file=log)
+        yield line, [None, float("nan")] if line == "2600" else self.options.usual
+
+
+@pytest.mark.parametrize("usual", ["1", "[1]"])
+def test_what_a_mapper_does_outside_its_task_happens_once(usual):
+    Path("in.txt").write_text("".join(f"{number}\n" for number in range(3000)))
+    args = ["--log", Path("log.txt").absolute(), "--usual", usual]
+    lines = list(labkit.run(KeepsALog, "in.txt", args=args, jobconf={"mapreduce.job.maps": 1}).lines())
+    assert Path("log.txt").read_text().split() == ["700", "2500"]
+    assert sorted(lines) == sorted(inline_run(KeepsALog, ["in.txt"], args)[0])
+
+
 def test_folders_and_globs(texts):
     expected = list(labkit.run(Words, texts).lines())
     (texts[0].parent / "_SUCCESS").write_text("not data")
