@@ -4,6 +4,7 @@ python benchmarks/against_mrjob.py [--data ZIP_OR_DIR] [--only warm|command|shap
 """
 
 import argparse
+import compileall
 import runpy
 from collections import defaultdict
 from functools import partial
@@ -106,6 +107,8 @@ def main() -> None:
     parser.add_argument("--data")
     parser.add_argument("--only", choices=["warm", "command", "shapes"])
     options = parser.parse_args()
+    # pip has compiled mrjob. A checkout under PYTHONDONTWRITEBYTECODE would be compiled anew by each process.
+    compileall.compile_dir(Path(labkit.__file__).parent, quiet=1)
     data = tables.load(options.data)
     print(data)
     labkit.shuffle_join(data=data, quiet=True)
