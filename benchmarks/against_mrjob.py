@@ -117,7 +117,7 @@ def main() -> None:
     if options.only in (None, "command"):
         with Scratch() as folder:
             larger = [copies(path, folder / name, 20) for name, path in data.inputs.items()]
-            both_joins("Twenty times the data, as a whole command", as_a_command, *larger, repeats=3)
+            both_joins("Twenty times the data, as a whole command", as_a_command, *larger, repeats=5)
     if options.only in (None, "shapes"):
         heading("Other shapes of job, in a warm process", "Job", *COLUMNS)
         for script in sorted(Path(__file__).with_name("jobs").glob("*.py")):

@@ -61,19 +61,17 @@ class BatchWriter:
 def json_chunks(items: Items, *, may_start_again: Callable[[], bool] = lambda: True) -> Iterator[bytes]:
     """The lines of all the pairs, in chunks. Only the ordinary way never needs a second attempt."""
     first, quickest = _try_out(items)
-    compact, exact = bytearray(), bytearray(first)
-    while True:
+    held, held_is_exact = bytearray(first), True
+    while held:
         write_batch = quickest if may_start_again() else _one_by_one
         text, is_exact = write_batch(islice(items, 2 * BATCH_PAIRS))
-        if compact and (is_exact or not text or len(compact) > CHUNK_BYTES):
-            exact += protocol_lines(compact, has_lines=quickest is not _afterwards) or _rewrite(compact)
-            compact.clear()
-        (exact if is_exact else compact).extend(text)
-        if exact and (not text or len(exact) > CHUNK_BYTES):
-            yield bytes(exact)
-            exact.clear()
-        if not text:
-            return
+        if not text or is_exact != held_is_exact or len(held) > CHUNK_BYTES:
+            if held_is_exact:
+                yield bytes(held)
+            else:
+                yield protocol_lines(held, has_lines=quickest is not _afterwards) or _rewrite(held)
+            held, held_is_exact = bytearray(), is_exact
+        held += text
 
 
 def _try_out(items: Items) -> tuple[bytes, Callable[[Items], Written]]:

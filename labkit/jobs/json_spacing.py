@@ -7,7 +7,13 @@ Text = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
 
 
-def protocol_lines(compact: bytearray, *, has_lines: bool) -> bytearray | None:
+class MarkedLines(bytes):
+    """Lines with one tab each, whose tabs and line ends need not be looked for again."""
+
+    marks: NDArray[np.int64]
+
+
+def protocol_lines(compact: bytearray, *, has_lines: bool) -> MarkedLines | None:
     """Lines of key, tab and value, or None if `json.dumps` would differ in more than spaces.
 
     Keys and values come in turn. With `has_lines` each ends in LF, and otherwise in a comma or LF.
@@ -19,22 +25,30 @@ def protocol_lines(compact: bytearray, *, has_lines: bool) -> bytearray | None:
     unquoted = ~_between(text == ord('"'))
     if (b"e" in compact and _has_exponent(text, unquoted)) or _has_tiny_number(text):
         return None
-    commas, ends = (text == ord(",")) & unquoted, text == ord("\n")
+    commas = (text == ord(",")) & unquoted
     if not has_lines:
         opening = (text == ord("[")) & unquoted
         in_brackets = _between(opening | (text == ord("]")) & unquoted)
         if (opening & ~in_brackets).any():
             return None  # One list is inside another, and counting to two is not enough.
-        ends |= commas & ~in_brackets
+        _change(text, commas & ~in_brackets, ",", "\n")
         commas &= in_brackets
-    places = np.flatnonzero(ends)
-    text[places[::2]], text[places[1::2]] = ord("\t"), ord("\n")
     # Mark the commas and colons that need a space with bytes that JSON never holds, then widen the marks.
-    text -= commas.view(np.uint8) * np.uint8(ord(",") - 1)
-    if b"{" not in compact:
-        return compact.replace(b"\x01", b", ")
-    text -= ((text == ord(":")) & unquoted).view(np.uint8) * np.uint8(ord(":") - 2)
-    return compact.replace(b"\x01", b", ").replace(b"\x02", b": ")
+    _change(text, commas, ",", "\x01")
+    if b"{" in compact:
+        _change(text, (text == ord(":")) & unquoted, ":", "\x02")
+        compact = compact.replace(b"\x02", b": ")
+    text = np.frombuffer(compact.replace(b"\x01", b", "), np.uint8)
+    marks = np.flatnonzero(text == ord("\n"))
+    text[marks[::2]] = ord("\t")
+    lines = MarkedLines(text.data)
+    lines.marks = marks
+    return lines
+
+
+def _change(text: Text, where: Mask, old: str, new: str) -> None:
+    """`text[where] = new`, by arithmetic, which is many times faster."""
+    text -= where.view(np.uint8) * np.uint8(ord(old) - ord(new))
 
 
 def _has_exponent(text: Text, unquoted: Mask) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from labkit.jobs.json_spacing import MarkedLines
 from labkit.mapreduce.columns import Integers, binary_column, take
 
 TAB, NEWLINE = 9, 10
@@ -15,15 +16,14 @@ class Lines:
 
     def __init__(self, text: bytes) -> None:
         self.text = text
-        data = np.frombuffer(text, np.uint8)
-        marks = np.flatnonzero(data - np.uint8(TAB) <= NEWLINE - TAB)
-        kinds = data[marks]
-        self._marks = marks
-        self._one_tab_each = (
-            len(marks) % 2 == 0 and (kinds[::2] == TAB).all() and (kinds[1::2] == NEWLINE).all()
-        )
-        self._last_marks = np.flatnonzero(kinds == NEWLINE)
-        self.ends = marks[self._last_marks]
+        if isinstance(text, MarkedLines):
+            self._marks, self._one_tab_each, self.ends = text.marks, True, text.marks[1::2]
+        else:
+            data = np.frombuffer(text, np.uint8)
+            self._marks = np.flatnonzero(data - np.uint8(TAB) <= NEWLINE - TAB)
+            self._last_marks = np.flatnonzero(data[self._marks] == NEWLINE)
+            self._one_tab_each = np.array_equal(self._last_marks, np.arange(1, len(self._marks), 2))
+            self.ends = self._marks[self._last_marks]
         self.starts = np.concatenate([[0], self.ends[:-1] + 1])
 
     def field_ends(self, fields: int) -> Integers:

@@ -15,6 +15,7 @@ from mrjob.protocol import StandardJSONProtocol
 
 from labkit.jobs.failure import Position
 from labkit.jobs.json_batches import BATCH_PAIRS, NeedsSecondAttempt, json_chunks
+from labkit.jobs.json_spacing import MarkedLines
 from labkit.jobs.protocols import LineWriter, group_reader
 
 PROTOCOL = StandardJSONProtocol()
@@ -150,6 +151,19 @@ def test_what_json_refuses_is_refused(first, value):
     for wrapped in (value, ("tag", value), ["tag", [value]]):
         with pytest.raises(TypeError):
             written(lambda wrapped=wrapped: [*first, [("k", wrapped)]])
+
+
+@given(st.lists(st.tuples(flat(tame), flat(tame)), max_size=4), st.booleans())
+def test_the_marks_that_come_with_a_chunk_are_its_tabs_and_line_ends(pairs, as_lists):
+    first = [[("k", [1] if as_lists else 1)]] * (BATCH_PAIRS + 1)
+    for chunk in json_chunks(items([*first, pairs, [("a,b", (1, 2))]])):
+        if isinstance(chunk, MarkedLines):
+            assert chunk.marks.tolist() == [place for place, byte in enumerate(chunk) if byte in b"\t\n"]
+
+
+def test_plain_pairs_take_the_quick_way():
+    first, later = json_chunks(items([[(("1", "05/02/2010"), ("sales", 24924.5))]] * (2 * BATCH_PAIRS)))
+    assert (later, type(later)) == (first, MarkedLines)
 
 
 @given(st.lists(nested(wild), min_size=1, max_size=3))
