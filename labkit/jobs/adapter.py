@@ -196,20 +196,17 @@ def _step_plan(job: Any, number: int, jobconf: Mapping[str, object]) -> StepPlan
         merged,
         stubs,
         plain,
-        _stateless_reducer(job, number) if "reducer" in parts else None,
+        _stateless_reducer(job, step, number) if "reducer" in parts else None,
     )
 
 
-def _stateless_reducer(job: Any, number: int) -> int | None:
-    step = job.steps()[number]
+def _stateless_reducer(job: Any, step: MRStep, number: int) -> int | None:
     if step["reducer_init"] or step["reducer_final"] or _overrides(job, "reduce_pairs"):
         return None
     fingerprint = stateless_fingerprint(step["reducer"])
-    return (
-        fingerprint
-        if fingerprint is not None and are_stateless(*job.pick_protocols(number, "reducer"))
-        else None
-    )
+    if fingerprint is None or not are_stateless(*job.pick_protocols(number, "reducer")):
+        return None
+    return fingerprint
 
 
 def _misspelt(job: Any) -> dict[str, str]:

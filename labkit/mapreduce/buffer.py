@@ -22,10 +22,13 @@ class Filling:
     """What the buffer held when it was emptied."""
 
     batches: list[Gathered]
-    records: int
     buffer_bytes: int
     oversized: bool = False
     """One record that is larger than the buffer. It goes straight to disk, past the combiner."""
+
+    @property
+    def records(self) -> int:
+        return sum(int(batch.counts.sum()) for batch in self.batches)
 
 
 class SortBuffer:
@@ -66,7 +69,7 @@ class SortBuffer:
                 self.output_records += 1
                 self.output_bytes += int(alone.disk_bytes[0])
                 self._empty(0)
-                yield Filling([alone], 1, size + BOOKKEEPING_BYTES, oversized=True)
+                yield Filling([alone], size + BOOKKEEPING_BYTES, oversized=True)
                 continue
             if self._position + key_size > self.capacity:
                 # A key may not cross the ring's end, so the bytes up to there go unused.
@@ -108,7 +111,7 @@ class SortBuffer:
         return (self._position + gap) % self.capacity
 
     def _empty(self, origin: int) -> Filling:
-        filling = Filling(self._batches, self._count, self._used + BOOKKEEPING_BYTES * self._count)
+        filling = Filling(self._batches, self._used + BOOKKEEPING_BYTES * self._count)
         self._batches, self._used, self._count = [], 0, 0
         self._origin = self._position = origin
         return filling

@@ -21,9 +21,8 @@ def merge_share(
     def rows_through(groups: pa.RecordBatch, cut: bytes) -> int:
         """How many rows come no later than the cut, or belong to the same call of the reducer."""
         keys, key = groups["key"], cut
-        while (row := bisect_right(range(len(keys)), key + ending, key=lambda row: keys[row].as_py())) < len(
-            keys
-        ):
+        rows = range(len(keys))
+        while (row := bisect_right(rows, key + ending, key=lambda row: keys[row].as_py())) in rows:
             key = keys[row].as_py().partition(b"\t")[0]
             if not are_one_key(read, key, cut):
                 break

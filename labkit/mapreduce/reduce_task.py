@@ -51,7 +51,9 @@ def _attempt(order: ReduceOrder, report: Callable[[int], None], *, in_batches: b
         for text in writer.chunks(feeder.calls(mark)):
             # Streaming throws away what a reducer prints when it had no input.
             if order.runs:
-                task.counters.update(REDUCE_OUTPUT_RECORDS=text.count(b"\n"), BYTES_WRITTEN=file.write(text))
+                task.counters["BYTES_WRITTEN"] += file.write(text)
+        if order.runs:
+            task.counters["REDUCE_OUTPUT_RECORDS"] = writer.lines_written()
     spare.unlink(missing_ok=True)
     marks_file(part).write_bytes(np.diff(np.reshape(marks, (-1, 2)), axis=0, prepend=0).tobytes())
     if not share.number:

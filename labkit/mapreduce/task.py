@@ -95,7 +95,8 @@ def running_task(
         settings[f"mapreduce.job.cache.local.{what}"] = ",".join(str(folder / name) for name in paths)
     try:
         plan.copy_cache_to(folder)
-        task.watch.opens.update({folder / name: 0 for name in plan.cache})
+        if context.settings.count_cache_opens:
+            task.watch.opens.update({folder / name: 0 for name in plan.cache})
         with (
             sandbox(context.job, folder, jobconf_environment(settings) | plan.environment, task.console),
             explaining(context.job, task.position, task.console),

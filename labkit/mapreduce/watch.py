@@ -33,11 +33,14 @@ class Watch:
     def notice(self, event: str, details: tuple[Any, ...]) -> None:
         if event in _REACH_OUTSIDE:
             self.has_outside_effects = True
-        elif not isinstance(details[0], int):
+            return
+        changes = event != "open" or details[2] & _WRITING
+        # Finding the real path takes several system calls, and a reducer opens a file for each block.
+        if (changes or self.opens) and not isinstance(details[0], int):
             path = Path(os.path.realpath(os.fsdecode(details[0])))
             if event == "open" and path in self.opens:
                 self.opens[path] += 1
-            if (event != "open" or details[2] & _WRITING) and not path.is_relative_to(self.own_folder):
+            if changes and not path.is_relative_to(self.own_folder):
                 self.has_outside_effects = True
 
 
